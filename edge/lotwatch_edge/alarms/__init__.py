@@ -1,0 +1,1 @@
+"""From scores to alarms, with their pictures and clips."""

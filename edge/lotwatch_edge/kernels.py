@@ -1,0 +1,46 @@
+"""How numba kernels are declared and cached."""
+
+import hashlib
+import re
+import sys
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Record = Any  # one row of a structured array; kernels read its fields as attributes
+Records = Any  # a structured array of such rows
+
+
+def kernel(*arguments: Any) -> Callable[[Function], Function]:
+    """Compile at import for exactly these argument types, so that no compilation can start mid-frame."""
+
+    def compile_cached(function: Function) -> Function:
+        # numba's cache watches only the function's own file, and names its entries after __qualname__.
+        function.__qualname__ += "_" + _source_digest(function.__module__)
+        return cast(Function, numba.njit(arguments, cache=True, error_model="numpy")(function))
+
+    return compile_cached
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel: compiled into whichever kernels call it. It may not allocate."""
+    # Without numba's runtime there is no reference counting, which costs more than most steps do.
+    return cast(Function, numba.njit(error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(function))
+
+
+def record(dtype: Any) -> Any:
+    """The numba type of one row of a structured array; `record(dtype)[::1]` is the array's."""
+    return numba.from_dtype(dtype)
+
+
+@cache
+def _source_digest(module: str) -> str:
+    """A hash of a module's source and of every module of ours that it imports from."""
+    source = Path(str(sys.modules[module].__file__)).read_text(encoding="utf-8")
+    imported = re.findall(r"^from (lotwatch_[\w.]+) import", source, re.MULTILINE)
+    parts = [source, *(_source_digest(name) for name in imported if name in sys.modules)]
+    return hashlib.sha256("".join(parts).encode()).hexdigest()[:12]

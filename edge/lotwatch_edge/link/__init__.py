@@ -1,0 +1,1 @@
+"""MQTT: topics, messages and transfer, for both ends."""
