@@ -1,21 +1,73 @@
 """The TOML configuration that the camera and the workstation's commands share."""
 
+import difflib
+import os
+import re
+import tomllib
 from pathlib import Path
+from typing import Annotated, Any
 
 import msgspec
+from msgspec import Meta
+from msgspec.inspect import StructType, type_info
+from msgspec.structs import replace
 
 from lotwatch_edge.detectors.settings import AlarmSettings
+from lotwatch_edge.link.settings import MqttSettings
+from lotwatch_edge.link.topics import CAMERA_ID
 from lotwatch_edge.vision.settings import VisionSettings
+from lotwatch_hw.board import board_id
 from lotwatch_hw.errors import InputError
+
+FORMAT_VERSION = 1
+MAX_FILE_BYTES = 1_000_000
+TYPE_NAMES = {
+    "str": "text in quotes",
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "array": "a list",
+    "object": "a table",
+}
 
 
 class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     id: str | None = None
-    source: str = "picamera2"
+    source: Annotated[str, Meta(min_length=1)] = "picamera2"
+
+    def __post_init__(self) -> None:
+        if self.id is not None and not CAMERA_ID.fullmatch(self.id):
+            raise ValueError(
+                f"id {self.id!r} must be 1 to 64 letters (A-Z, a-z), digits, - or _, and start with a letter or digit"
+            )
+
+    @property
+    def name(self) -> str:
+        """The id that the camera goes by: the one set, or else one made from the board's serial number."""
+        return self.id or f"cam-{board_id()}"
+
+    @property
+    def is_live(self) -> bool:
+        """Whether the source is a camera or a stream, and not a file."""
+        return self.source == "picamera2" or "://" in self.source or self.source.startswith(("/dev/video", "/dev/v4l/"))
+
+
+class StorageSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    dir: Path = Path("state")
+    max_megabytes: Annotated[int, Meta(ge=10, le=100_000)] = 500  # of snapshots and clips
+
+
+class ModelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    path: Path | None = None
+    trusted_keys: tuple[Path, ...] = ()
 
 
 class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    version: Annotated[int, Meta(ge=1)] = FORMAT_VERSION
     camera: CameraSettings = CameraSettings()
+    mqtt: MqttSettings = MqttSettings()
+    storage: StorageSettings = StorageSettings()
+    model: ModelSettings = ModelSettings()
     vision: VisionSettings = VisionSettings()
     alarms: AlarmSettings = AlarmSettings()
 
@@ -24,7 +76,75 @@ def load_config(path: Path | None) -> Config:
     """The settings in a file, or the defaults without one."""
     if path is None:
         return Config()
+    folder = path.absolute().parent
     try:
-        return msgspec.toml.decode(path.read_bytes(), type=Config)
-    except (OSError, ValueError) as error:
+        tables = _read_tables(path)
+        config = msgspec.convert(tables, Config, dec_hook=lambda _, value: _path_from(folder, value))
+        camera = config.camera
+        return replace(
+            config,
+            camera=camera if camera.is_live else replace(camera, source=str(_path_from(folder, camera.source))),
+            storage=replace(config.storage, dir=folder / config.storage.dir),
+        )
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text: save it as UTF-8") from error
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from error
+    except msgspec.ValidationError as error:
+        raise InputError(f"{path}: {_in_toml_terms(str(error))}") from error
+    except ValueError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _read_tables(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise ValueError(f"over {MAX_FILE_BYTES:,} bytes, so not a configuration file")
+    tables = tomllib.loads(content.decode("utf-8-sig"))
+    version = tables.get("version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ValueError(f"version {version} is newer than this Lotwatch reads ({FORMAT_VERSION}): upgrade Lotwatch")
+    _refuse_unknown_keys(tables)
+    return tables
+
+
+def _refuse_unknown_keys(tables: dict[str, Any]) -> None:
+    top = _fields(type_info(Config))
+    known = {"": list(top)} | {name: list(keys) for name, kind in top.items() if (keys := _fields(kind))}
+    for table, keys in known.items():
+        given = tables.get(table) if table else tables
+        if not isinstance(given, dict):
+            continue
+        for key in (key for key in given if key not in keys):
+            is_table = not table and isinstance(given[key], dict)
+            what = f"unknown table {key!r}" if is_table else f"unknown key {key!r}"
+            homes = [name for name in known if key in known[name] and not is_table]
+            nearest = difflib.get_close_matches(key.lower(), keys, n=1)
+            if homes:
+                advice = f"it belongs under [{homes[0]}]" if homes[0] else "it belongs above the first table"
+            else:
+                advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(keys)}"
+            raise ValueError(f"[{table}] {what}: {advice}" if table else f"{what}: {advice}")
+
+
+def _fields(kind: msgspec.inspect.Type) -> dict[str, msgspec.inspect.Type]:
+    return {field.encode_name: field.type for field in kind.fields} if isinstance(kind, StructType) else {}
+
+
+def _path_from(folder: Path, value: object) -> Path:
+    if not isinstance(value, str) or not value or "\0" in value:
+        raise ValueError("expected a path in quotes")
+    return folder / os.path.expanduser(value)  # noqa: PTH111 (Path's own raises on an unknown user)
+
+
+def _in_toml_terms(message: str) -> str:
+    """msgspec's "Expected `int` >= 1 - at `$.a.b`" as "[a] b: expected a whole number >= 1"."""
+    cause, _, location = message.rpartition(" - at `$.")
+    table, _, key = location.rstrip("`").partition(".")
+    cause = re.sub(r"`(\w+)(?: \| null)?`", lambda match: TYPE_NAMES.get(match[1], match[1]), cause)
+    cause = cause.replace("Invalid enum value", "no such choice as")
+    place = table if table == "version" else f"[{table}] {key}".strip()
+    return f"{place}: {cause[:1].lower()}{cause[1:]}"
