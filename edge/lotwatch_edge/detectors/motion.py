@@ -1,0 +1,170 @@
+"""Sightings at any frame rate in; each track's smoothed motion, at a fixed time step, out."""
+
+import numpy as np
+from numba import int32, int64
+from numpy.typing import NDArray
+
+from lotwatch_edge.detectors.fixed import ONE, clamp, divide, length, towards
+from lotwatch_edge.kernels import Record, Records, kernel, record, step
+from lotwatch_edge.sightings import MAX_TRACKS, PICTURE, SIGHTING, Kind, Sightings
+from lotwatch_edge.vision.perspective import Perspective
+
+STEP_MS = 250
+STEPS_A_SECOND = 1000 // STEP_MS
+LONGEST_GAP_MS = 30_000  # a shorter gap is bridged by a straight line; after a longer one the track starts afresh
+WARM_UP = 3  # steps that only settle the velocity, and are not judged
+SMALLEST_PERSON = PICTURE // 200  # keeps speeds finite near the horizon
+TOP_SPEED = 30 * ONE  # heights a second
+SHARPEST_CHANGE = 3 * ONE // 2  # heights a second in one step: more is the tracker jumping, not the person
+
+# Time constants, in steps.
+VELOCITY_STEPS = 2
+TRACE_STEPS = 6
+DRIFT_STEPS = 20
+
+# Velocities are in 1/ONE of a person's height a second.
+STEP = np.dtype(
+    [
+        ("row", np.int32),  # the sighting that completed this step
+        ("slot", np.int32),
+        ("age", np.int32),  # steps; at 0 a detector forgets what it knew of the slot
+        ("clear", np.int32),
+        ("x", np.int32),  # picture units
+        ("y", np.int32),
+        ("height", np.int32),  # of a person at this place, in picture units
+        ("vx", np.int32),
+        ("vy", np.int32),
+        ("trace_vx", np.int32),  # the velocity's decaying trace
+        ("trace_vy", np.int32),
+        ("drift_x", np.int32),  # how far the position is ahead of its own decaying trace, over the time constant
+        ("drift_y", np.int32),
+    ]
+)
+Steps = NDArray[np.void]
+
+_FOLLOWED = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            *("track", "seen_ms", "seen_x", "seen_y", "seen_clear"),  # the last sighting
+            *("end_ms", "area_x", "area_y", "clear_ms"),  # the step being gathered
+            *("steps", "x", "y", "vx", "vy", "trace_vx", "trace_vy", "drift_x", "drift_y"),
+        )
+    ]
+)
+
+
+class Motion:
+    """Follows the camera's tracks from frame to frame. Vehicles are passed over."""
+
+    def __init__(self, scale: Perspective) -> None:
+        self._scale = scale
+        self._followed = np.zeros(MAX_TRACKS, _FOLLOWED)
+        self.steps = np.zeros(MAX_TRACKS * (LONGEST_GAP_MS // STEP_MS + 1), STEP)
+
+    def advance(self, time_ms: int, sightings: Sightings) -> int:
+        """How many of `steps` this frame has filled."""
+        scale = self._scale
+        return _follow_frame(self._followed, sightings, time_ms, scale.height_at_top, scale.slope, self.steps)
+
+
+def steps_of(sightings: Sightings, times_ms: NDArray[np.int64], scale: Perspective) -> Steps:
+    """The steps of recorded tracks, which must come one whole track after another, each in order of time."""
+    gaps = np.diff(times_ms)
+    bridged = (np.diff(sightings["track"]) == 0) & (gaps <= LONGEST_GAP_MS)
+    steps = np.zeros(int(gaps[bridged].clip(0).sum()) // STEP_MS, STEP)
+    count = _follow_tracks(np.zeros(1, _FOLLOWED), sightings, times_ms, scale.height_at_top, scale.slope, steps)
+    return steps[:count]
+
+
+@step
+def _start(state: Record, sighting: Record, time_ms: int) -> None:
+    state.track = sighting.track
+    state.end_ms = time_ms + STEP_MS
+    state.area_x = state.area_y = state.clear_ms = state.steps = 0
+    state.vx = state.vy = state.trace_vx = state.trace_vy = state.drift_x = state.drift_y = 0
+
+
+@step
+def _smooth(state: Record, x: int, y: int, height: int, clear: bool) -> None:
+    """Until a time constant has passed each value is a plain mean, so a young track looks like an old one."""
+    change_x = clamp(divide((x - state.x) * ONE * STEPS_A_SECOND, height), TOP_SPEED) - state.vx
+    change_y = clamp(divide((y - state.y) * ONE * STEPS_A_SECOND, height), TOP_SPEED) - state.vy
+    change = length(change_x, change_y)
+    if change > SHARPEST_CHANGE and state.steps > 1:
+        change_x = divide(change_x * SHARPEST_CHANGE, change)
+        change_y = divide(change_y * SHARPEST_CHANGE, change)
+    inertia = min(state.steps, VELOCITY_STEPS if clear else 2 * VELOCITY_STEPS)
+    state.vx += divide(change_x, inertia)
+    state.vy += divide(change_y, inertia)
+    known = max(1, state.steps - WARM_UP + 1)
+    state.trace_vx = towards(state.trace_vx, state.vx, min(known, TRACE_STEPS))
+    state.trace_vy = towards(state.trace_vy, state.vy, min(known, TRACE_STEPS))
+    state.drift_x = towards(state.drift_x, state.vx, min(known, DRIFT_STEPS))
+    state.drift_y = towards(state.drift_y, state.vy, min(known, DRIFT_STEPS))
+
+
+@step
+def _finish_step(state: Record, height_at_top: int, slope: int, out: Record) -> None:
+    x = divide(state.area_x, 2 * STEP_MS)
+    y = divide(state.area_y, 2 * STEP_MS)
+    height = max(SMALLEST_PERSON, height_at_top + slope * y // PICTURE)
+    clear = 2 * state.clear_ms > STEP_MS
+    if state.steps > 0:
+        _smooth(state, x, y, height, clear)
+    out.age, out.clear, out.x, out.y, out.height = state.steps - WARM_UP, clear, x, y, height
+    out.vx, out.vy, out.trace_vx, out.trace_vy = state.vx, state.vy, state.trace_vx, state.trace_vy
+    out.drift_x, out.drift_y = state.drift_x, state.drift_y
+    state.x, state.y = x, y
+    state.area_x = state.area_y = state.clear_ms = 0
+    state.end_ms += STEP_MS
+    state.steps += 1
+
+
+@step
+def _follow(
+    state: Record, sighting: Record, row: int, time_ms: int, height_at_top: int, slope: int, steps: Records, count: int
+) -> int:
+    """A step's position is the mean, over its time, of the straight lines between sightings."""
+    gap = time_ms - state.seen_ms
+    if state.track != sighting.track or not 0 <= gap <= LONGEST_GAP_MS:
+        _start(state, sighting, time_ms)
+    else:
+        at, x, y = state.seen_ms, state.seen_x, state.seen_y
+        while at < time_ms:
+            until = min(time_ms, state.end_ms)
+            next_x = state.seen_x + divide((sighting.x - state.seen_x) * (until - state.seen_ms), gap)
+            next_y = state.seen_y + divide((sighting.y - state.seen_y) * (until - state.seen_ms), gap)
+            state.area_x += (x + next_x) * (until - at)
+            state.area_y += (y + next_y) * (until - at)
+            if sighting.clear and state.seen_clear:
+                state.clear_ms += until - at
+            at, x, y = until, next_x, next_y
+            if at == state.end_ms:
+                steps[count].row, steps[count].slot = row, sighting.slot
+                _finish_step(state, height_at_top, slope, steps[count])
+                if steps[count].age >= 0:
+                    count += 1
+    state.seen_ms, state.seen_x, state.seen_y, state.seen_clear = time_ms, sighting.x, sighting.y, sighting.clear
+    return count
+
+
+@kernel(record(_FOLLOWED)[::1], record(SIGHTING)[::1], int64, int32, int32, record(STEP)[::1])
+def _follow_frame(
+    followed: Records, sightings: Records, time_ms: int, height_at_top: int, slope: int, steps: Records
+) -> int:
+    count = 0
+    for row, sighting in enumerate(sightings):
+        if sighting.kind != Kind.VEHICLE:
+            count = _follow(followed[sighting.slot], sighting, row, time_ms, height_at_top, slope, steps, count)
+    return count
+
+
+@kernel(record(_FOLLOWED)[::1], record(SIGHTING)[::1], int64[::1], int32, int32, record(STEP)[::1])
+def _follow_tracks(
+    followed: Records, sightings: Records, times_ms: NDArray[np.int64], height_at_top: int, slope: int, steps: Records
+) -> int:
+    count = 0
+    for row, sighting in enumerate(sightings):
+        count = _follow(followed[0], sighting, row, times_ms[row], height_at_top, slope, steps, count)
+    return count

@@ -1,0 +1,30 @@
+"""Looking up what is usual where a step was taken."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lotwatch_edge.kernels import Record, step
+from lotwatch_edge.model.learned import HEADINGS
+from lotwatch_edge.sightings import PICTURE
+
+Grid = NDArray[np.int32]
+
+
+@step
+def cell(grid: Grid, motion: Record) -> tuple[int, int]:
+    """Row and column. Cells are square, and those at the edge reach on outside the picture."""
+    rows, columns = grid.shape[:2]
+    row, column = motion.y * columns // PICTURE, motion.x * columns // PICTURE
+    return max(0, min(rows - 1, row)), max(0, min(columns - 1, column))
+
+
+@step
+def heading(vx: int, vy: int) -> int:
+    """From 0, across the picture, to HEADINGS - 1, up or down it, where the same walk looks slower."""
+    return abs(vy) * HEADINGS // (abs(vx) + abs(vy) + 1)
+
+
+@step
+def usual_pace(paces: Grid, motion: Record, vx: int, vy: int) -> int:
+    row, column = cell(paces, motion)
+    return int(paces[row, column, heading(vx, vy)])
