@@ -1,0 +1,1 @@
+"""A seeded car park in perspective, with ground truth."""
