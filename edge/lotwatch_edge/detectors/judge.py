@@ -8,7 +8,7 @@ from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.detectors.detector import Evidence
 from lotwatch_edge.detectors.fixed import ONE, length
 from lotwatch_edge.detectors.motion import STEP, Motion
-from lotwatch_edge.detectors.panel import make_detectors
+from lotwatch_edge.detectors.panel import make_detectors, scores_of
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.file import Model
@@ -21,7 +21,7 @@ SAME_PLACE_HEIGHTS = 2
 _QUIET = (0.0,) * len(DETECTORS)
 _WATCHED = np.dtype(
     [(name, np.int64) for name in ("track", "reported", "due", "seen_ms", "x", "y", "height")]
-    + [("scores", np.int64, len(DETECTORS))]
+    + [("shares", np.int64, len(DETECTORS))]
 )
 
 
@@ -54,7 +54,7 @@ class Judge:
         due = _watch(
             self._watched, sightings, time_ms, self._rejoin_ms, steps, self._evidence, self._thresholds, self._highest
         )
-        scores = tuple([score / ONE for score in self._highest.tolist()])
+        scores = scores_of(self._highest.tolist())
         if not due:
             return scores, []
         reported = sightings[self._watched["due"][sightings["slot"]] > 0]
@@ -62,10 +62,10 @@ class Judge:
 
     def _incident(self, frame_number: int, time_s: float, sighting: np.void) -> Incident:
         slot = int(sighting["slot"])
-        scores = self._watched["scores"][slot]
-        kind, reason = self._panel[scores.argmax()].explain(slot)
+        shares = self._watched["shares"][slot]
+        kind, reason = self._panel[shares.argmax()].explain(slot)
         box = source_box(sighting, self._source)
-        return Incident(frame_number, time_s, kind, reason, int(scores.max()) / ONE, box, int(sighting["track"]))
+        return Incident(frame_number, time_s, kind, reason, int(shares.max()) / ONE, box, int(sighting["track"]))
 
 
 @step
@@ -79,7 +79,7 @@ def _begin(watched: Records, sighting: Record, time_ms: int, rejoin_ms: int) -> 
                 oldest = index
         watched[oldest] = own
     own.track, own.reported = sighting.track, 0
-    own.scores[:] = 0
+    own.shares[:] = 0
     for lost in watched:
         recent = lost.reported and 0 < time_ms - lost.seen_ms <= rejoin_ms
         if recent and length(sighting.x - lost.x, sighting.y - lost.y) <= SAME_PLACE_HEIGHTS * lost.height:
@@ -113,8 +113,8 @@ def _watch(
         own.height = motion.height
         first = index == 0 or steps[index - 1].slot != motion.slot
         for detector in range(len(highest)):
-            score = evidence[detector, index] * ONE // thresholds[detector]
-            own.scores[detector] = score if first else max(score, own.scores[detector])
+            share = evidence[detector, index] * ONE // thresholds[detector]
+            own.shares[detector] = share if first else max(share, own.shares[detector])
     highest[:] = 0
     count = 0
     for sighting in sightings:
@@ -122,8 +122,8 @@ def _watch(
         own.x, own.y, own.due = sighting.x, sighting.y, 0
         if sighting.kind != Kind.VEHICLE:
             for detector in range(len(highest)):
-                highest[detector] = max(highest[detector], own.scores[detector])
-                if own.scores[detector] >= ONE and not own.reported:
+                highest[detector] = max(highest[detector], own.shares[detector])
+                if own.shares[detector] >= ONE and not own.reported:
                     own.reported = own.due = 1
                     count += 1
     return count

@@ -68,11 +68,16 @@ class Motion:
         return _follow_frame(self._followed, sightings, time_ms, scale.height_at_top, scale.slope, self.steps)
 
 
+def steps_until(sightings: Sightings, times_ms: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For each row of recorded tracks, the most steps that the rows up to it can give."""
+    gaps = np.diff(times_ms, prepend=0)
+    bridged = (np.diff(sightings["track"], prepend=-1) == 0) & (gaps >= 0) & (gaps <= LONGEST_GAP_MS)
+    return np.cumsum(gaps * bridged) // STEP_MS
+
+
 def steps_of(sightings: Sightings, times_ms: NDArray[np.int64], scale: Perspective) -> Steps:
     """The steps of recorded tracks, which must come one whole track after another, each in order of time."""
-    gaps = np.diff(times_ms)
-    bridged = (np.diff(sightings["track"]) == 0) & (gaps <= LONGEST_GAP_MS)
-    steps = np.zeros(int(gaps[bridged].clip(0).sum()) // STEP_MS, STEP)
+    steps = np.zeros(steps_until(sightings, times_ms).max(initial=0), STEP)
     count = _follow_tracks(np.zeros(1, _FOLLOWED), sightings, times_ms, scale.height_at_top, scale.slope, steps)
     return steps[:count]
 

@@ -56,6 +56,10 @@ class Model:
         return self.facts.camera
 
     @property
+    def size(self) -> Size:
+        return Size(self.facts.width, self.facts.height)
+
+    @property
     def perspective(self) -> Perspective | None:
         """How tall people look, if that was measured."""
         return self.facts.scale if self.facts.scale_from == "heights" else None
@@ -66,7 +70,7 @@ class Model:
 
     def check_fits(self, source: Size, camera: str | None) -> None:
         facts = self.facts
-        if abs(source.width * facts.height / (source.height * facts.width) - 1) > ASPECT_TOLERANCE:
+        if not same_aspect(source, self.size):
             hint = "" if facts.size_known else "; train it with --size set to the tracks' picture size"
             raise InputError(
                 f"{self.name}: trained on a {facts.width}x{facts.height} picture, "
@@ -74,6 +78,10 @@ class Model:
             )
         if camera and self.camera and camera != self.camera:
             raise InputError(f"{self.name}: trained for camera {self.camera!r}, not {camera!r}")
+
+
+def same_aspect(one: Size, other: Size) -> bool:
+    return abs(one.width * other.height / (one.height * other.width) - 1) <= ASPECT_TOLERANCE
 
 
 class _Seal(msgspec.Struct):

@@ -1,0 +1,32 @@
+"""Checks on the arguments of `train` and `score`, made before any long work."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from lotwatch_hw.errors import InputError
+from lotwatch_hw.frames import Size
+
+
+def parse_size(text: str | None) -> Size | None:
+    if text is None:
+        return None
+    sides = re.fullmatch(r"\s*([1-9]\d{0,5})\s*[xX\u00d7*]\s*([1-9]\d{0,5})\s*", text)
+    if not sides:
+        raise InputError(f"--size must be a width and a height in pixels, such as 384x288, not {text!r}")
+    return Size(int(sides[1]), int(sides[2]))
+
+
+def check_output(path: Path, inputs: Iterable[Path]) -> None:
+    """It may be in a folder that is yet to be made."""
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path}: {'a folder' if path.is_dir() else 'not a plain file'}; --out must name a file")
+        if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+            raise InputError(f"{path}: writing it would overwrite an input")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: cannot write in {folder}")

@@ -1,0 +1,39 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def train(
+    inputs: Annotated[list[Path], Argument(help="Videos, folders of videos or frames, and track files of one view.")],
+    out: Annotated[Path, Option(help="The model file. Its report gets the same name with .html added.")],
+    config: Annotated[Path | None, Option(help="The camera's TOML configuration.")] = None,
+    camera: Annotated[str | None, Option(help="Bind the model to the camera with this id.")] = None,
+    size: Annotated[str | None, Option(metavar="WxH", help="The picture size of the track files.")] = None,
+    fps: Annotated[float | None, Option(help="Frames a second, in place of the videos' own (folders: 10).")] = None,
+) -> None:
+    """Learn what is normal in one view, from ordinary footage or tracks."""
+    from lotwatch_edge.config import CameraSettings, load_config
+    from lotwatch_hw.errors import InputError
+    from lotwatch_tools.arguments import check_output, parse_size
+
+    settings, picture = load_config(config), parse_size(size)
+    try:
+        CameraSettings(id=camera)
+    except ValueError as error:
+        raise InputError(f"--camera: {error}") from error
+
+    from lotwatch_tools.training.fitting import fit_model
+    from lotwatch_tools.training.inputs import find_sources, gather
+    from lotwatch_tools.training.report import report_path, save, summary
+
+    sources = find_sources(inputs)
+    check_output(out, [*(source.path for source in sources), *([config] if config else [])])
+    check_output(report_path(out), inputs)
+    footage = gather(sources, settings, picture, fps)
+    trained = fit_model(footage, camera)
+    save(out, footage, trained)
+    for warning in footage.warnings:
+        print(f"lotwatch: {warning}", file=sys.stderr)
+    print(*summary(footage, trained), f"Wrote {out} and {report_path(out)}", sep="\n")

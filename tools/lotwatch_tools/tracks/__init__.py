@@ -1,0 +1,1 @@
+"""Recorded tracks: reading them from files and videos, and scoring them."""

@@ -1,0 +1,1 @@
+"""Learning a model of normal behaviour from tracks."""

@@ -1,0 +1,54 @@
+"""Alarm thresholds, from the evidence against tracks that were held out from fitting."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lotwatch_edge.detectors.fixed import ONE
+from lotwatch_edge.model.learned import DETECTORS
+
+WALKS_AN_ALARM = 100
+TAIL = 0.2  # the share of tracks whose evidence shows how fast the tail falls
+FEWEST_IN_TAIL = 3
+
+# However uniform the training walks were, less than this is never worth an operator's attention.
+LEAST = {"sofm": 7 * ONE // 2, "speed": ONE // 2, "dwell": 12_000}
+
+
+class Calibration(NamedTuple):
+    thresholds: dict[str, int]
+    peaks: NDArray[np.int32]  # the most evidence against each held-out track; a row for each detector
+
+    @property
+    def tracks(self) -> int:
+        return int(self.peaks.shape[1])
+
+    @property
+    def alarmed(self) -> int:
+        return int((self.peaks >= np.array([[self.thresholds[name]] for name in DETECTORS])).any(axis=0).sum())
+
+
+def calibrate(peaks: NDArray[np.int32]) -> Calibration:
+    """Each detector gets an equal share of the false alarms; all together stay within the whole."""
+    thresholds = np.array([max(LEAST[name], _rare_level(row)) for name, row in zip(DETECTORS, peaks, strict=True)])
+    worst_first = np.argsort(-(peaks / thresholds[:, None]).max(axis=0), kind="stable")
+    must_pass = peaks[:, worst_first[peaks.shape[1] // WALKS_AN_ALARM :]]
+    thresholds = np.maximum(thresholds, must_pass.max(axis=1, initial=0) + 1)
+    return Calibration(dict(zip(DETECTORS, thresholds.tolist(), strict=True)), peaks)
+
+
+def _rare_level(peaks: NDArray[np.int32]) -> int:
+    """What one track in some hundreds reaches. With fewer tracks than that, the tail is taken to be exponential."""
+    rate = 1 / (WALKS_AN_ALARM * len(DETECTORS))
+    if not len(peaks):
+        return 0
+    ranked = np.sort(peaks)[::-1]
+    count = min(len(ranked) - 1, max(FEWEST_IN_TAIL, round(TAIL * len(ranked))))
+    if not count:
+        return int(ranked[0])
+    falls_by = np.median(ranked[:count] - ranked[count]) / math.log(2)  # a median, so that broken tracks do not set it
+    guessed = ranked[count] + falls_by * math.log(count / len(ranked) / rate)
+    place = int(rate * (len(ranked) + 1)) - 1
+    return int(min(guessed, ranked[place] + 1) if place >= 0 else guessed)

@@ -1,0 +1,115 @@
+"""Gathering the tracks of one view from videos, folders and track files."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from lotwatch_edge.config import Config
+from lotwatch_edge.model.file import same_aspect
+from lotwatch_hw.errors import InputError
+from lotwatch_hw.frames import Image, Size
+from lotwatch_tools.tracks.file import read_track_file
+from lotwatch_tools.tracks.recorded import Tracks
+
+TRACK_SUFFIXES = {".csv", ".tsv", ".txt"}
+VIDEO_SUFFIXES = {
+    *(".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg"),
+    *(".mjpg", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ogv", ".ts", ".webm", ".wmv", ".y4m"),
+}
+
+
+class Source(NamedTuple):
+    path: Path
+    named: bool  # by the user; otherwise it was found in a folder, and may be passed over if it is unreadable
+
+    @property
+    def is_track_file(self) -> bool:
+        return self.path.suffix.lower() in TRACK_SUFFIXES and not self.path.is_dir()
+
+
+class Footage(NamedTuple):
+    name: str  # for messages
+    tracks: Tracks
+    size: Size
+    size_known: bool
+    seconds: float
+    background: Image | None
+    warnings: list[str]
+
+
+def find_sources(inputs: list[Path]) -> list[Source]:
+    """Each once, however often it is named: a copy of a track would make the track look ordinary when held out."""
+    sources: dict[Path, Source] = {}
+    for path in inputs:
+        try:
+            path.stat()
+            for found in _in_folder(path) if path.is_dir() else [path]:
+                sources.setdefault(found.resolve(), Source(found, found == path))
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}") from error
+    return list(sources.values())
+
+
+def _in_folder(folder: Path, deeper: bool = True) -> list[Path]:
+    """Its videos; or else itself, if it holds frames; or else those of its subfolders; or else its CSV files."""
+    from lotwatch_hw.decoding import PICTURE_SUFFIXES
+
+    entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+    videos = [entry for entry in entries if entry.suffix.lower() in VIDEO_SUFFIXES]
+    found = videos or [folder] * (sum(entry.suffix.lower() in PICTURE_SUFFIXES for entry in entries) > 1)
+    if found or not deeper:
+        return found
+    found = [path for entry in entries if entry.is_dir() for path in _in_folder(entry, deeper=False)]
+    found = found or [entry for entry in entries if entry.suffix.lower() == ".csv"]
+    if not found:
+        raise InputError(f"{folder}: the folder holds no videos, frames or track files")
+    return found
+
+
+def gather(sources: list[Source], config: Config, size: Size | None, fps: float | None) -> Footage:
+    """Track files are in pixels of `size`, or else of the first video, or else of a picture that just holds them."""
+    warnings: list[str] = []
+    files = [read_track_file(source.path) for source in sources if source.is_track_file]
+    videos = _readable([source for source in sources if not source.is_track_file], fps, warnings)
+    view = size or next(iter(videos.values()), None)
+    for path, own in videos.items():
+        if view and not same_aspect(own, view):
+            other = "--size" if size else next(iter(videos))
+            raise InputError(
+                f"{path}: {own.width}x{own.height} has another aspect ratio than {other} ({view.width}x{view.height}); "
+                "a model is for one view"
+            )
+    for file in files if view else ():
+        file.check_inside(view)
+    picture = view or Size(*map(max, zip(*(file.extent() for file in files), strict=True)))
+    parts = [file.tracks(picture) for file in files]
+    seconds = sum(int(file.times_ms.max()) / 1000 for file in files)
+    background = None
+    for path in videos:
+        from lotwatch_tools.tracks.video import watch  # the decoder and the vision kernels are slow to load
+
+        watched = watch(path, fps, config)
+        parts.append(watched.tracks)
+        seconds += watched.seconds
+        background = watched.background
+        if watched.damage:
+            warnings.append(f"{watched.damage}; what could be read was used")
+    name = str(sources[0].path) + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
+    return Footage(name, Tracks.joined(parts), picture, view is not None, seconds, background, warnings)
+
+
+def _readable(videos: list[Source], fps: float | None, warnings: list[str]) -> dict[Path, Size]:
+    """Opens them all first, so that a bad one is not found after an hour's work."""
+    sizes, errors = {}, []
+    for video in videos:
+        from lotwatch_hw.recording import Recording
+
+        try:
+            sizes[video.path] = Recording(video.path, fps).geometry.source
+        except InputError as error:
+            if video.named:
+                raise
+            errors.append(error)
+    if errors and not sizes:
+        raise errors[0]
+    warnings += [f"{error}; left out" for error in errors]
+    return sizes

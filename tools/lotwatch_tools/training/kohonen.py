@@ -1,0 +1,115 @@
+"""Kohonen's training of the map, and what each unit learns about the steps that it wins."""
+
+import math
+
+import numpy as np
+from numba import float32, int64
+from numpy.typing import NDArray
+
+from lotwatch_edge.detectors.fixed import ONE
+from lotwatch_edge.detectors.sofm import GAIN_BITS, SHARPNESS_BITS, fill_vectors
+from lotwatch_edge.kernels import kernel, step
+from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD
+from lotwatch_edge.sightings import PICTURE
+from lotwatch_hw.frames import Size
+from lotwatch_tools.training.walks import Walks
+
+SIDES = (4, 20)  # of the square map, in units
+STEPS_A_UNIT = 20
+ROUNDS_A_UNIT = 150
+RATES = (0.5, 0.02)  # at the start and the end
+LAST_RADIUS = 0.4  # units
+LONG_WALK_STEPS = 160  # a longer track counts for no more
+MOTION_WEIGHTS = (0.5, 0.5, 0.5)  # of a walker's velocity, its trace and the drift, against the scene's radius
+PRIOR_TRACKS = 3  # a unit's spread is its own once many more tracks than this have visited
+LEAST_PLACE_SPREAD = 0.3  # heights
+LEAST_MOTION_SPREAD = 0.15  # of the usual speed
+RARITY_WEIGHT = 2.0
+
+Floats = NDArray[np.float32]
+Map = tuple[NDArray[np.int32], NDArray[np.int16], NDArray[np.int16], NDArray[np.int32]]
+
+
+def fit_map(walks: Walks, size: Size, pace: float, random: np.random.Generator) -> Map:
+    """Gains, weights, sharpness and rarity."""
+    gains = _gains(walks, size, pace)
+    whole = np.zeros((len(walks.steps), INPUTS), np.int16)
+    fill_vectors(walks.steps, gains, whole)
+    vectors = whole.astype(np.float32)
+    chances = 1 / np.maximum(LONG_WALK_STEPS, np.bincount(walks.owners)[walks.owners])
+    side = int(np.clip(math.isqrt(len(vectors) // STEPS_A_UNIT), *SIDES))
+    shown = random.choice(len(vectors), side * side * ROUNDS_A_UNIT, p=chances / chances.sum())
+    weights = np.ascontiguousarray(vectors[shown[: side * side]].T)
+    organise(weights, side, vectors[shown])
+    winners = np.zeros(len(vectors), np.int64)
+    _find_winners(weights, vectors, winners)
+
+    votes = walks.votes(winners)
+    visits = np.bincount(winners, votes, side * side)
+    errors = (vectors.T - weights[:, winners]) ** 2
+    squares = np.array([np.bincount(winners, votes * error, side * side) for error in errors])
+    pooled = squares.sum(axis=1, keepdims=True) / visits.sum()
+    least = np.repeat([LEAST_PLACE_SPREAD * np.median(walks.steps["height"]), LEAST_MOTION_SPREAD * pace], (2, 6))
+    least = np.maximum(1, least * gains / (1 << GAIN_BITS))[:, None]
+    spreads = np.sqrt((squares + PRIOR_TRACKS * pooled) / (visits + PRIOR_TRACKS) + least**2)
+    sharpness = (SPREAD << SHARPNESS_BITS) / spreads
+    rarity = RARITY_WEIGHT * SPREAD**2 * np.log(visits.max() / np.maximum(visits, 1))
+    visited = visits > 0  # the others lie between routes, where nobody went
+    return (
+        gains,
+        np.ascontiguousarray(np.rint(weights[:, visited]), np.int16),
+        np.ascontiguousarray(np.rint(sharpness[:, visited]), np.int16),
+        np.rint(rarity[visited].clip(0)).astype(np.int32),
+    )
+
+
+def _gains(walks: Walks, size: Size, pace: float) -> NDArray[np.int32]:
+    steps = walks.steps
+    place = INPUT_LIMIT / 2 / (PICTURE * max(1, size.height / size.width))  # leaves room for points outside the picture
+    radius = max(math.hypot(steps["x"].std(), steps["y"].std()), float(np.median(steps["height"])))
+    motion = min(place * radius, INPUT_LIMIT / 4) / max(pace, ONE / 10)
+    gains = np.repeat([place, *(weight * motion for weight in MOTION_WEIGHTS)], 2)
+    return np.maximum(1, np.rint(gains * (1 << GAIN_BITS))).astype(np.int32)
+
+
+@step
+def _winner(weights: Floats, vector: Floats, distances: Floats) -> int:
+    distances[:] = 0
+    for index in range(INPUTS):
+        value = vector[index]
+        for unit in range(len(distances)):
+            distances[unit] += (weights[index, unit] - value) * (weights[index, unit] - value)
+    best, least = 0, distances[0]
+    for unit in range(len(distances)):
+        if distances[unit] < least:
+            best, least = unit, distances[unit]
+    return best
+
+
+@kernel(float32[:, ::1], int64, float32[:, ::1])
+def organise(weights: Floats, side: int, shown: Floats) -> None:
+    """Each vector pulls its winner and the winner's neighbours on the map; the pull and its reach shrink."""
+    distances = np.zeros(side * side, np.float32)
+    pulls = np.zeros(side * side, np.float32)
+    falloff = np.zeros(side, np.float32)
+    for turn, vector in enumerate(shown):
+        done = turn / len(shown)
+        rate = RATES[0] * (RATES[1] / RATES[0]) ** done
+        radius = side / 2 * (2 * LAST_RADIUS / side) ** done
+        for apart in range(side):
+            falloff[apart] = math.exp(-0.5 * (apart / radius) ** 2) if apart <= 4 * radius else 0
+        won_row, won_column = divmod(_winner(weights, vector, distances), side)
+        for row in range(side):
+            for column in range(side):
+                pulls[row * side + column] = rate * falloff[abs(row - won_row)] * falloff[abs(column - won_column)]
+        for index in range(INPUTS):
+            value = vector[index]
+            for unit in range(side * side):
+                weights[index, unit] += pulls[unit] * (value - weights[index, unit])
+
+
+@kernel(float32[:, ::1], float32[:, ::1], int64[::1])
+def _find_winners(weights: Floats, vectors: Floats, winners: NDArray[np.int64]) -> None:
+    distances = np.zeros(weights.shape[1], np.float32)
+    for index, vector in enumerate(vectors):
+        winners[index] = _winner(weights, vector, distances)
