@@ -1,5 +1,8 @@
 """How both commands end: the exit status, and one line on stderr when something is wrong."""
 
+import os
+import shlex
+import signal
 import sys
 from typing import NoReturn
 
@@ -9,6 +12,8 @@ from lotwatch_hw.errors import FailureError, InputError
 
 
 def run_app(app: typer.Typer, name: str) -> NoReturn:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and nothing here gains from them
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts are cleared away
     try:
         sys.exit(app(args=sys.argv[1:] or ["--help"], prog_name=name, standalone_mode=False))
     except typer.TyperException as error:
@@ -17,6 +22,11 @@ def run_app(app: typer.Typer, name: str) -> NoReturn:
         _stop(name, str(error), 2)
     except (FailureError, OSError) as error:
         _stop(name, str(error), 1)
+    except ModuleNotFoundError as error:
+        if name != "lotwatch" or not error.name or error.name.startswith("lotwatch_"):
+            raise
+        install = f"{shlex.quote(sys.executable)} -m pip install 'lotwatch[workstation]'"
+        _stop(name, f"this command needs {error.name.partition('.')[0]}; add the workstation extra: {install}", 1)
 
 
 def _stop(name: str, message: str, status: int) -> NoReturn:
