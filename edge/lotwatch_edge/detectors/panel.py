@@ -5,15 +5,16 @@ from collections.abc import Callable
 from lotwatch_edge.detectors.detector import Detector
 from lotwatch_edge.detectors.dwell import Dwell
 from lotwatch_edge.detectors.fixed import ONE
+from lotwatch_edge.detectors.ground import Ground
 from lotwatch_edge.detectors.sofm import Sofm
 from lotwatch_edge.detectors.speed import Speed
 from lotwatch_edge.model.learned import DETECTORS, Learned
 
-_MAKERS: dict[str, Callable[[Learned], Detector]] = {"sofm": Sofm, "speed": Speed, "dwell": Dwell}
+_MAKERS: dict[str, Callable[[Learned], Detector]] = {"sofm": Sofm, "ground": Ground, "speed": Speed, "dwell": Dwell}
 
-# Every walk is somewhat novel and has some speed, so those two say little until they near their thresholds,
+# Every walk is somewhat novel and has some speed, so those say little until they near their thresholds,
 # while time lost says something from the start. Scores under 1 are bent to rank alike.
-_BENDS = tuple({"sofm": 4.0, "speed": 8.0, "dwell": 0.5}[name] for name in DETECTORS)
+_BENDS = tuple({"sofm": 4.0, "ground": 1.0, "speed": 8.0, "dwell": 0.5}[name] for name in DETECTORS)
 
 
 def make_detectors(learned: Learned) -> list[Detector]:

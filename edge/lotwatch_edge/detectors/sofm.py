@@ -14,7 +14,7 @@ from lotwatch_edge.sightings import MAX_TRACKS
 GAIN_BITS = 16
 SHARPNESS_BITS = 8
 FARTHEST = 32 * SPREAD  # along one input
-MOST_NOVEL = 12 * ONE  # so that no single step raises an alarm
+MOST_NOVEL = 16 * ONE  # limits what one wild step can add
 MEMORY_STEPS = 12
 
 Vectors = NDArray[np.int16]

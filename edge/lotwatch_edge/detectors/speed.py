@@ -12,7 +12,7 @@ from lotwatch_edge.model.learned import Learned
 from lotwatch_edge.sightings import MAX_TRACKS
 
 MEMORY_STEPS = 6
-MOST_EXCESS = 3 * ONE  # so that no single step raises an alarm
+MOST_EXCESS = 7 * ONE  # limits what one wild step can add
 
 
 class Speed:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-DETECTORS = ("sofm", "speed", "dwell")
+DETECTORS = ("sofm", "ground", "speed", "dwell")
 INPUTS = 8  # of the map: position, velocity and the trace of each, in x and y
 INPUT_LIMIT = (1 << 14) - 1  # the difference of two inputs fits 16 bits
 SPREAD = 64  # distances from a unit are in 1/SPREAD of its own spread
@@ -20,6 +20,7 @@ class Learned(NamedTuple):
     rarity: NDArray[np.int32]  # added to the squared distance from a unit that few tracks visit
     paces: NDArray[np.int32]  # the usual speed, by place and heading
     impatience: NDArray[np.int32]  # how much waiting counts, by place
+    remoteness: NDArray[np.int32]  # from the nearest training path, by place
 
 
 # Type, shape, least and greatest value. A name in a shape stands for the same number wherever it appears.
@@ -30,6 +31,7 @@ _LAYOUT: dict[str, tuple[type, tuple[int | str, ...], int, int]] = {
     "rarity": (np.int32, ("units",), 0, 1 << 24),
     "paces": (np.int32, ("rows", "columns", HEADINGS), 1, 1 << 16),
     "impatience": (np.int32, ("rows", "columns"), 0, 1 << 16),
+    "remoteness": (np.int32, ("fine rows", "fine columns"), 0, 1 << 16),
 }
 
 

@@ -36,4 +36,4 @@ def train(
     save(out, footage, trained)
     for warning in footage.warnings:
         print(f"lotwatch: {warning}", file=sys.stderr)
-    print(*summary(footage, trained), f"Wrote {out} and {report_path(out)}", sep="\n")
+    print(*summary(trained), f"Wrote {out} and {report_path(out)}", sep="\n")

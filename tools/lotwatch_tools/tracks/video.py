@@ -16,7 +16,6 @@ from lotwatch_tools.tracks.recorded import Tracks
 
 class Watched(NamedTuple):
     tracks: Tracks
-    seconds: float
     background: Image
     damage: str | None
 
@@ -24,12 +23,11 @@ class Watched(NamedTuple):
 def watch(path: Path, fps: float | None, config: Config) -> Watched:
     recording = Recording(path, fps)
     pipeline = Pipeline(recording.geometry, config, None)
-    rows, times_ms, seconds = bytearray(), [], 0.0
+    rows, times_ms = bytearray(), []
     for frame in with_progress(recording, f"Tracking {path.name}", recording.frame_count):
         sightings = pipeline.process(frame).sightings
         rows += sightings.tobytes()
         times_ms += [round(frame.time * 1000)] * len(sightings)
-        seconds = frame.time
     tracks = Tracks.in_order(np.frombuffer(rows, SIGHTING), np.array(times_ms, np.int64))
     tracks.sightings["slot"] = 0
-    return Watched(tracks, seconds, pipeline.background.copy(), recording.damage)
+    return Watched(tracks, pipeline.background.copy(), recording.damage)

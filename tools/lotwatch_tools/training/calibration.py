@@ -12,9 +12,10 @@ from lotwatch_edge.model.learned import DETECTORS
 WALKS_AN_ALARM = 100
 TAIL = 0.2  # the share of tracks whose evidence shows how fast the tail falls
 FEWEST_IN_TAIL = 3
+MOST_MARGIN = 0.12  # over the worst track, each time that there are e times too few; a guess from few is wild
 
 # However uniform the training walks were, less than this is never worth an operator's attention.
-LEAST = {"sofm": 7 * ONE // 2, "speed": ONE // 2, "dwell": 12_000}
+LEAST = {"sofm": 7 * ONE // 2, "ground": 2 * ONE // 3, "speed": ONE // 2, "dwell": 12_000}
 
 
 class Calibration(NamedTuple):
@@ -50,5 +51,6 @@ def _rare_level(peaks: NDArray[np.int32]) -> int:
         return int(ranked[0])
     falls_by = np.median(ranked[:count] - ranked[count]) / math.log(2)  # a median, so that broken tracks do not set it
     guessed = ranked[count] + falls_by * math.log(count / len(ranked) / rate)
-    place = int(rate * (len(ranked) + 1)) - 1
-    return int(min(guessed, ranked[place] + 1) if place >= 0 else guessed)
+    expected = rate * (len(ranked) + 1)  # tracks above the level
+    seen = ranked[int(expected) - 1] if expected >= 1 else ranked[0] * (1 - MOST_MARGIN * math.log(expected))
+    return int(min(guessed, seen + 1))

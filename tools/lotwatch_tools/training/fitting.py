@@ -9,6 +9,7 @@ from lotwatch_edge.detectors.motion import LONGEST_GAP_MS, steps_of, steps_until
 from lotwatch_edge.model.file import Facts
 from lotwatch_edge.model.learned import DETECTORS, Learned
 from lotwatch_edge.sightings import Kind
+from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
 from lotwatch_tools.progress import with_progress
@@ -55,8 +56,8 @@ def fit_model(footage: Footage, camera: str | None) -> Trained:
     steps = steps_of(*tracks, scale)
     walks = Walks(steps, tracks.sightings["track"][steps["row"]])
     if not (steps["vx"].any() or steps["vy"].any()):
-        raise InputError(f"{footage.name}: no usable track: nothing in them moves")
-    calibration = calibrate(_held_out_peaks(walks, size, random))
+        raise InputError(f"{footage.name}: no usable track: nothing moves")
+    calibration = calibrate(_held_out_peaks(walks, size, scale, random))
     facts = Facts(
         camera=camera,
         width=size.width,
@@ -67,7 +68,7 @@ def fit_model(footage: Footage, camera: str | None) -> Trained:
         subjects="people" if people else "vehicles",
         thresholds=calibration.thresholds,
     )
-    return Trained(facts, _fit(walks, size, random), calibration, walks, too_short, vehicles)
+    return Trained(facts, _fit(walks, size, scale, random), calibration, walks, too_short, vehicles)
 
 
 def _long_enough(tracks: Tracks) -> Tracks:
@@ -98,20 +99,20 @@ def _drawn(tracks: Tracks, random: np.random.Generator) -> Tracks:
     return tracks.only(np.sort(rows[np.diff(until, prepend=0)[rows].cumsum() <= MOST_STEPS]))
 
 
-def _fit(walks: Walks, size: Size, random: np.random.Generator) -> Learned:
+def _fit(walks: Walks, size: Size, scale: Perspective, random: np.random.Generator) -> Learned:
     if len(walks.steps) > MOST_FITTED_STEPS:
         walks = walks.only(np.sort(random.choice(len(walks.steps), MOST_FITTED_STEPS, replace=False)))
     pace = typical_pace(walks)
-    return Learned(*fit_map(walks, size, pace, random), *fit_habits(walks, size, pace))
+    return Learned(*fit_map(walks, size, pace, random), *fit_habits(walks, size, scale, pace))
 
 
-def _held_out_peaks(walks: Walks, size: Size, random: np.random.Generator) -> NDArray[np.int32]:
+def _held_out_peaks(walks: Walks, size: Size, scale: Perspective, random: np.random.Generator) -> NDArray[np.int32]:
     """Each track is judged by a model fitted without it. A lone track leaves nothing to fit."""
     starts = starts_of(walks.owners)
     peaks = [np.zeros((len(DETECTORS), 0), np.int32)]
     folds = np.repeat(random.permutation(len(starts)) % FOLDS, np.diff(starts, append=len(walks.owners)))
     for fold in with_progress(range(min(FOLDS, len(starts)) if len(starts) > 1 else 0), "Calibrating"):
         held_out = walks.only(folds == fold)
-        evidence = evidence_of(held_out.steps, _fit(walks.only(folds != fold), size, random))
+        evidence = evidence_of(held_out.steps, _fit(walks.only(folds != fold), size, scale, random))
         peaks.append(np.maximum.reduceat(evidence, starts_of(held_out.owners), axis=1))
     return np.concatenate(peaks, axis=1)

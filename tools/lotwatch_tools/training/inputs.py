@@ -31,7 +31,6 @@ class Footage(NamedTuple):
     tracks: Tracks
     size: Size
     size_known: bool
-    seconds: float
     background: Image | None
     warnings: list[str]
 
@@ -82,19 +81,17 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
         file.check_inside(view)
     picture = view or Size(*map(max, zip(*(file.extent() for file in files), strict=True)))
     parts = [file.tracks(picture) for file in files]
-    seconds = sum(int(file.times_ms.max()) / 1000 for file in files)
     background = None
     for path in videos:
         from lotwatch_tools.tracks.video import watch  # the decoder and the vision kernels are slow to load
 
         watched = watch(path, fps, config)
         parts.append(watched.tracks)
-        seconds += watched.seconds
         background = watched.background
         if watched.damage:
             warnings.append(f"{watched.damage}; what could be read was used")
     name = str(sources[0].path) + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
-    return Footage(name, Tracks.joined(parts), picture, view is not None, seconds, background, warnings)
+    return Footage(name, Tracks.joined(parts), picture, view is not None, background, warnings)
 
 
 def _readable(videos: list[Source], fps: float | None, warnings: list[str]) -> dict[Path, Size]:

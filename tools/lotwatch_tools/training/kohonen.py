@@ -20,10 +20,10 @@ ROUNDS_A_UNIT = 150
 RATES = (0.5, 0.02)  # at the start and the end
 LAST_RADIUS = 0.4  # units
 LONG_WALK_STEPS = 160  # a longer track counts for no more
-MOTION_WEIGHTS = (0.5, 0.5, 0.5)  # of a walker's velocity, its trace and the drift, against the scene's radius
+MOTION_WEIGHT = 0.5  # the usual speed is as far from standing as this share of the scene's radius
 PRIOR_TRACKS = 3  # a unit's spread is its own once many more tracks than this have visited
 LEAST_PLACE_SPREAD = 0.3  # heights
-LEAST_MOTION_SPREAD = 0.15  # of the usual speed
+LEAST_MOTION_SPREAD = 0.2  # of the usual speed
 RARITY_WEIGHT = 2.0
 
 Floats = NDArray[np.float32]
@@ -68,7 +68,7 @@ def _gains(walks: Walks, size: Size, pace: float) -> NDArray[np.int32]:
     place = INPUT_LIMIT / 2 / (PICTURE * max(1, size.height / size.width))  # leaves room for points outside the picture
     radius = max(math.hypot(steps["x"].std(), steps["y"].std()), float(np.median(steps["height"])))
     motion = min(place * radius, INPUT_LIMIT / 4) / max(pace, ONE / 10)
-    gains = np.repeat([place, *(weight * motion for weight in MOTION_WEIGHTS)], 2)
+    gains = np.repeat([place, MOTION_WEIGHT * motion], (2, 6))
     return np.maximum(1, np.rint(gains * (1 << GAIN_BITS))).astype(np.int32)
 
 

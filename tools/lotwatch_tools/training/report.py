@@ -9,6 +9,7 @@ import jinja2
 import numpy as np
 
 from lotwatch_edge.detectors.fixed import ONE
+from lotwatch_edge.detectors.motion import STEPS_A_SECOND
 from lotwatch_edge.detectors.sofm import GAIN_BITS
 from lotwatch_edge.files import whole_file
 from lotwatch_edge.model.file import decode_model, encode_model
@@ -41,12 +42,12 @@ def save(path: Path, footage: Footage, trained: Trained) -> None:
         report.write_text(page, encoding="utf-8", errors="replace")
 
 
-def summary(footage: Footage, trained: Trained) -> list[str]:
+def summary(trained: Trained) -> list[str]:
     facts, tracks = trained.facts, len(starts_of(trained.walks.owners))
     reasons = {"vehicles": trained.vehicles, f"shorter than {SHORTEST_MS // 1000} s": trained.too_short}
     left_out = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
     lines = [
-        f"Learned from {tracks:,} track{'s' * (tracks != 1)} in {_duration(footage.seconds)}, "
+        f"Learned from {tracks:,} track{'s' * (tracks != 1)} ({_duration(len(trained.walks.steps) / STEPS_A_SECOND)} in all) "
         f"on a {facts.width}x{facts.height} picture." + (f" Left out: {left_out}." if left_out else ""),
         _promise(trained),
     ]
@@ -64,12 +65,12 @@ def _promise(trained: Trained) -> str:
         return f"One track leaves none to check against, so nothing can be promised about false alarms. {advice}"
     checked = f"Held out from fitting, {alarmed:,} of {tracks:,} raised an alarm"
     if tracks >= ENOUGH_TRACKS:
-        return f"{checked}: expect about 1 normal track in {WALKS_AN_ALARM} to."
+        return f"{checked}. Expect a false alarm on about 1 track in {WALKS_AN_ALARM}."
     # A new track beats all of n others on one detector once in n + 1 times.
     one_in = (tracks + 1) // (alarmed + len(DETECTORS))
     if one_in < 2:
         return f"{checked}, but so few tracks can promise nothing about false alarms. {advice}"
-    return f"{checked}. So few tracks promise only that at most 1 normal track in {one_in} will. {advice}"
+    return f"{checked}. With so few, false alarms may reach 1 track in {one_in}. {advice}"
 
 
 def _duration(seconds: float) -> str:
@@ -86,7 +87,7 @@ def _page(name: str, sha256: str, footage: Footage, trained: Trained) -> str:
         name=name,
         sha256=sha256,
         facts=facts,
-        summary=summary(footage, trained),
+        summary=summary(trained),
         warnings=footage.warnings,
         width=PAGE_WIDTH,
         height=round(PAGE_WIDTH * facts.height / facts.width),
@@ -96,6 +97,7 @@ def _page(name: str, sha256: str, footage: Footage, trained: Trained) -> str:
         bars={name: _bars(trained, name) for name in DETECTORS},
         limits={
             "sofm": f"{facts.thresholds['sofm'] / ONE:.1f} spreads from the best unit",
+            "ground": f"{facts.thresholds['ground'] / ONE:.1f} person-heights from any path",
             "speed": f"{1 + facts.thresholds['speed'] / ONE:.1f} times the usual pace",
             "dwell": f"{facts.thresholds['dwell'] / 1000:.0f} s lost",
         },

@@ -1,0 +1,36 @@
+"""Straying from the ground that people use."""
+
+import numpy as np
+from numba import int32
+
+from lotwatch_edge.detectors.detector import Evidence, Finding
+from lotwatch_edge.detectors.fixed import towards
+from lotwatch_edge.detectors.motion import STEP, Steps
+from lotwatch_edge.detectors.places import Grid, cell
+from lotwatch_edge.kernels import Records, kernel, record
+from lotwatch_edge.model.learned import Learned
+from lotwatch_edge.sightings import MAX_TRACKS
+
+MEMORY_STEPS = 16
+
+
+class Ground:
+    """Evidence is the recent distance from the nearest training path: ONE is a person's height."""
+
+    def __init__(self, learned: Learned) -> None:
+        self._remoteness = learned.remoteness
+        self._strayed = np.zeros(MAX_TRACKS, np.int32)
+
+    def update(self, steps: Steps, evidence: Evidence) -> None:
+        _weigh(steps, self._remoteness, self._strayed, evidence)
+
+    def explain(self, slot: int) -> Finding:
+        return Finding("unusual_place", "Walking where people do not usually go.")
+
+
+@kernel(record(STEP)[::1], int32[:, ::1], int32[::1], int32[::1])
+def _weigh(steps: Records, remoteness: Grid, strayed: Evidence, evidence: Evidence) -> None:
+    for index, motion in enumerate(steps):
+        before = strayed[motion.slot] if motion.age else 0
+        memory = MEMORY_STEPS if motion.clear else 2 * MEMORY_STEPS
+        evidence[index] = strayed[motion.slot] = towards(before, remoteness[cell(remoteness, motion)], memory)
