@@ -2,7 +2,7 @@
 
 import csv
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,13 +12,16 @@ import cv2
 from lotwatch_edge.alarms.video import VideoWriter
 from lotwatch_edge.files import claimed_folder
 from lotwatch_hw.errors import InputError
+from lotwatch_hw.recording import Recording
 from lotwatch_tools.progress import with_progress
+from lotwatch_tools.simulator.conditions import overlay
+from lotwatch_tools.simulator.planes import to_bgr
 from lotwatch_tools.simulator.script import Actor
 from lotwatch_tools.simulator.simulation import MOSTLY, Simulation, Truth
 
 VIDEO, BOXES, TRACKS, WALKS, MASKS = OUTPUTS = "video.mp4", "gt.txt", "tracks.csv", "walks.csv", "masks"
 MARKER = "SIMULATED.txt"
-QUALITY = 20  # fine enough to keep the sensor's noise
+QUALITY = 21  # fine enough to keep the sensor's noise
 
 
 @contextmanager
@@ -61,6 +64,24 @@ def export(simulation: Simulation, out: Path, *, masks: bool = False, tracks_onl
                     (actor.track, actor.kind, actor.behaviour, int(actor.unusual), first, last, int(complete))
                 )
     return seen
+
+
+def export_overlay(recording: Recording, conditions: Sequence[str], seed: int, out: Path) -> int:
+    """Returns the number of frames. The video has the recording's size, so that its ground truth still fits."""
+    if (
+        out.resolve() in recording.path.resolve().parents
+        and recording.path.resolve().relative_to(out.resolve()).parts[0] in OUTPUTS
+    ):
+        raise InputError(f"{recording.path}: the output would replace it; choose another --out")
+    frames, count = overlay(recording, conditions, seed), 0
+    with (
+        simulated_folder(out) as draft,
+        VideoWriter(draft / VIDEO, recording.geometry.source, recording.fps, QUALITY) as video,
+    ):
+        for frame in with_progress(frames, recording.path.name, recording.frame_count):
+            video.write(to_bgr(frame.yuv), frame.time)
+            count += 1
+    return count
 
 
 def _film(simulation: Simulation, draft: Path, masks: bool) -> Iterator[list[Truth]]:

@@ -32,6 +32,10 @@ class Lane(NamedTuple):
     right: float
     direction: int  # of its one-way traffic along x; 0 on the pavement
 
+    def ends(self, offset: float = 0) -> list[Point]:
+        """Its left end and its right, `offset` metres beyond its middle."""
+        return [(self.left, self.y + offset), (self.right, self.y + offset)]
+
 
 class Place(NamedTuple):
     """Somewhere that walks begin and end."""
@@ -71,13 +75,15 @@ class Layout:
         tilt = math.atan(0.5 / zoom) + math.radians(rng.uniform(0.5, 3))  # the horizon is just above the picture
         self.camera = Camera(size, rng.uniform(6.3, 7.5), tilt, self.side * math.radians(rng.uniform(7, 22)), zoom)
 
-        main_path = float(self._middle(8) + rng.uniform(-2, 1) * self.side)
+        main_path = float(self.ahead(8) + rng.uniform(-2, 1) * self.side)
         lawn_slot = int(rng.integers(4, 6))
+        while not self.camera.sees((main_path + self.side * (lawn_slot * BAY_WIDTH + 2.5), 22)):
+            lawn_slot -= 1  # so that the lawn shows
         self.footpaths = (main_path, main_path + self.side * lawn_slot * BAY_WIDTH)  # x of each
         self.lawn_edge = self.footpaths[1] + self.side * BAY_WIDTH / 2
 
         plan = PLANS[number % len(PLANS)]
-        self.near_edge = rng.uniform(9, 10.5) - 2 * (plan[0] == "R")
+        self.near_edge = rng.uniform(9.6, 10.6) - 2.4 * (plan[0] == "R")
         edges = (self.near_edge + np.cumsum([0, *(BAND_DEPTHS[band] for band in plan)])).tolist()
         self.wall = edges[-1]  # y of the building's front
         direction = int(rng.choice([-1, 1]))
@@ -100,24 +106,24 @@ class Layout:
             self.bays += [bay for bay in row if self.camera.sees((bay.x, bay.y), -0.2)]
         self.bays_in_view = [bay for bay in self.bays if self.camera.sees((bay.x, bay.y), 0.06)]
 
-        # Grass that nobody ordinarily walks on, each piece with the aisle that it borders.
+        # Grass that nobody ordinarily walks on.
         left, right = sorted((self.lawn_edge + self.side * 0.7, self.lawn_edge + self.side * 14))
         first, second = self.aisles
-        self.lawns = [(Area(left, first.y + first.width / 2 + 1, right, second.y - second.width / 2 - 1), first)]
+        self.lawns = [Area(left, first.y + first.width / 2 + 0.7, right, second.y - second.width / 2 - 0.7)]
         if plan[0] == "A":
-            self.lawns.append((Area(first.left, 5, first.right, self.near_edge - 0.7), first))
+            self.lawns.append(Area(first.left, 5, first.right, self.near_edge - 0.7))
 
-        door_x = float(self._middle(self.wall) + rng.uniform(-7, 5))
+        door_x = float(self.ahead(self.wall) + rng.uniform(-7, 5))
         self.door = Place(self.pavement, door_x, ((door_x, self.wall + 0.8),))
         self.gate = Place(first, main_path, ((main_path, 3.0),))  # the footpath's end, below the picture
-        ends = [Place(lane, x) for lane in self.lanes for x in (lane.left, lane.right)]
+        ends = [Place(lane, x) for lane in self.lanes for x, _ in lane.ends()]
         self.entrances = [self.gate, *(ends[index] for index in rng.permutation(len(ends))[:4])]
         self.lamp_posts: list[Point] = [
             (main_path + self.side * (slot + 0.5) * BAY_WIDTH, row.far)
             for row, slot in zip(self.rows, rng.permutation([-3, -2, 1, 2]).tolist(), strict=False)
         ]
 
-    def _middle(self, y: float) -> float:
+    def ahead(self, y: float) -> float:
         """The x that is straight ahead of the camera."""
         return math.tan(self.camera.yaw) * y
 

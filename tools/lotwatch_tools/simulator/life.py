@@ -11,9 +11,10 @@ from lotwatch_tools.simulator.cars import HALF_WIDTH, Car
 from lotwatch_tools.simulator.layout import Bay, Place
 from lotwatch_tools.simulator.motion import Motion, Pause
 from lotwatch_tools.simulator.people import Person
-from lotwatch_tools.simulator.script import Actor, ParkedCar, Script, lane_ends
+from lotwatch_tools.simulator.script import Actor, Script, entry_and_exit
 
 OCCUPANCY = 0.5  # the share of bays that is taken, on average
+SHORTEST_WALK = 5.0  # s in view
 SEATED = Pause(0.3, crouch=1)
 
 
@@ -32,10 +33,14 @@ class Life:
         scripted = {parked.bay for parked in script.parked}
         self._bays = [bay for bay in self.layout.bays_in_view if bay not in scripted]
         free = [bay for bay in self.layout.bays if bay not in scripted]
-        self.cars = {
-            free[i]: script.park(free[i]) for i in self.rng.permutation(len(free))[: round(OCCUPANCY * len(free))]
-        }
-        self.busy_until = dict.fromkeys(self.layout.bays, -math.inf)  # no car comes or goes before then
+        free = [free[i] for i in self.rng.permutation(len(free))]
+        # A few cars along the longer aisle stay all day, so that a prowler always has some to try.
+        aisle = max(self.layout.aisles, key=lambda aisle: sum(bay.aisle == aisle for bay in self._bays))
+        all_day = [bay for bay in free if bay.aisle == aisle and bay in self._bays][:3]
+        taken = sorted(free, key=lambda bay: bay not in all_day)[: round(OCCUPANCY * len(free))]
+        self.cars = {bay: script.park(bay) for bay in taken}
+        # No car comes to a bay or leaves it before then.
+        self.busy_until = {bay: math.inf if bay in all_day else -math.inf for bay in free}
 
     def choose_event(self) -> tuple[Callable[[float], bool], int]:
         """An event, and the number of walks in it."""
@@ -45,7 +50,9 @@ class Life:
         return events[self.rng.choice(len(events), p=(0.53, 0.14, 0.28, 0.05))]
 
     def admit(self, now: float, *parts: Part, unusual: bool = False) -> bool:
-        """Add the parts, unless one of them would run into somebody."""
+        """Add the parts, unless one of them would run into somebody, or is a walk that is hardly seen."""
+        if not all(self._one_stretch_in_view(part.motion) for part in parts if isinstance(part.look, Person)):
+            return False
         self._about = [actor for actor in self._about if actor.motion.end > now]
         if any(_collide(part, actor) for part in parts for actor in self._about):
             return False
@@ -94,7 +101,7 @@ class Life:
         bay = self._idle_bay(now, taken=True)
         if bay is None:
             return False
-        parked: ParkedCar = self.cars[bay]
+        parked = self.cars[bay]
         seat, door = _driver_side(bay)
         way = self.layout.route(self._errand(), door, self.rng)
         walk = self.script.walking([*way, Pause(self.rng.uniform(1, 3)), seat, SEATED], now)
@@ -109,7 +116,7 @@ class Life:
     def _drop_off(self, now: float) -> bool:
         aisle = self.layout.aisles[-1]
         x = self.layout.footpaths[0] - aisle.direction * self.rng.uniform(4, 7)
-        entry, way_out = lane_ends(aisle)
+        entry, way_out = entry_and_exit(aisle)
         drive = self.script.driving([entry, (x, aisle.y), Pause(self.rng.uniform(9, 13)), way_out], now)
         path, kerb = self.layout.footpaths[0], aisle.y + 1.9
         onward = self.layout.route(Place(self.layout.pavement, path), self.layout.door, self.rng)
@@ -125,6 +132,11 @@ class Life:
         ]
         passenger = Part(Person.random(self.rng), self.script.walking(way, stopped + 1.5), "passenger")
         return self.admit(now, Part(Car.random(self.rng), drive, "drop-off"), passenger)
+
+    def _one_stretch_in_view(self, walk: Motion) -> bool:
+        """Someone who left the picture and came back would rightly be two tracks."""
+        seen = np.flatnonzero(self.layout.camera.sees(np.column_stack([walk.x, walk.y, np.full_like(walk.x, 0.9)])))
+        return bool(len(seen) and np.ptp(seen) < len(seen) and np.ptp(walk.time[seen]) >= SHORTEST_WALK)
 
     def _errand(self) -> Place:
         return self.layout.door if self.rng.random() < 0.75 else self.layout.gate

@@ -94,10 +94,15 @@ def move(waypoints: Waypoints, start: float, manner: Manner, rng: np.random.Gene
     return motion._replace(heading=headings[following])
 
 
-def wobble(along: Floats, wavelength: float, rng: np.random.Generator) -> Floats:
+class Wobble:
     """A smooth, irregular wave between -1 and 1."""
-    rates = 2 * math.pi / (wavelength * rng.uniform(0.6, 1.7, 3))
-    return np.asarray(np.sin(along[:, None] * rates + rng.uniform(0, 2 * math.pi, 3)).mean(axis=1))
+
+    def __init__(self, wavelength: float, rng: np.random.Generator) -> None:
+        self._rates = 2 * math.pi / (wavelength * rng.uniform(0.6, 1.7, 3))
+        self._phases = rng.uniform(0, 2 * math.pi, 3)
+
+    def __call__(self, along: Floats | float) -> Floats:
+        return np.asarray(np.sin(np.multiply.outer(along, self._rates) + self._phases).mean(axis=-1))
 
 
 def _leg(corners: Floats, manner: Manner, stops: tuple[bool, bool], rng: np.random.Generator) -> Floats:
@@ -106,11 +111,11 @@ def _leg(corners: Floats, manner: Manner, stops: tuple[bool, bool], rng: np.rand
     distance = _distances(path)
     freedom = np.clip(np.minimum(distance, distance[-1] - distance) / 4 - 0.5, 0, 1)  # none between parked cars
     heading = _headings(path)
-    path += (manner.sway * freedom * wobble(distance, 9, rng) * [-np.sin(heading), np.cos(heading)]).T
+    path += (manner.sway * freedom * Wobble(9, rng)(distance) * [-np.sin(heading), np.cos(heading)]).T
     distance, heading = _distances(path), _headings(path)
 
     bend = np.abs(np.gradient(heading)) / np.maximum(np.gradient(distance), 1e-6)
-    cruise = manner.speed * (1 + 0.1 * wobble(distance, 12, rng))
+    cruise = manner.speed * (1 + 0.1 * Wobble(12, rng)(distance))
     squared = np.clip(manner.acceleration / np.maximum(bend, 1e-6), (0.4 * cruise) ** 2, cruise**2)
     squared[[0, -1]] = np.where(stops, 0, squared[[0, -1]])
     gain = 2 * manner.acceleration * distance  # v² changes by at most this much along the path

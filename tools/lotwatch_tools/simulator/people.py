@@ -80,4 +80,4 @@ class Person(NamedTuple):
 
 def _reach(joint: Floats, angle: Floats, length: float) -> Floats:
     """The far end of a limb that swings forward by `angle` from hanging straight down."""
-    return joint + length * np.stack([np.sin(angle), 0 * angle, -np.cos(angle)], axis=-1)
+    return np.asarray(joint + length * np.stack([np.sin(angle), 0 * angle, -np.cos(angle)], axis=-1))

@@ -16,7 +16,6 @@ from lotwatch_tools.simulator.scenery import Scenery
 from lotwatch_tools.simulator.script import ParkedCar, Script
 from lotwatch_tools.simulator.shapes import Shapes
 
-SCENE_CONDITIONS = ("sun", "wet", "wind")
 LYING = 0.45  # how flat a round thing's shadow looks from the pole
 LENS_BLUR = 0.5  # px
 IN_THE_GROUND = np.diag([1.0, 1, -1, 1])
@@ -35,7 +34,7 @@ class Figure(NamedTuple):
 class Renderer:
     def __init__(self, script: Script, conditions: Collection[str]) -> None:
         self._script, self._camera = script, script.layout.camera
-        self._sunny, self._wet, self._windy = (name in conditions for name in SCENE_CONDITIONS)
+        self._sunny, self._wet, self._windy = (name in conditions for name in ("sun", "wet", "wind"))
         self._scenery = scenery = Scenery(script.layout)
         self.sun = scenery.sun
         self._along_sunlight = STRAIGHT_DOWN.copy()

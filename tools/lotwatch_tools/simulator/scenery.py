@@ -42,7 +42,7 @@ class Scenery:
         ground = self._layout.camera.ground_at(pixels).astype(np.float32)
         noise = rng.standard_normal((256, 256), np.float32)
         broad, patchy, blotchy, grain = (
-            cv2.remap(noise, (ground / metres) % 256, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)  # type: ignore[call-overload]
+            cv2.remap(noise, (ground / metres) % 256, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
             for metres in (4.3, 1.1, 0.27, 0.045)
         )
         paved = canvas.grid["label"] == PAVED
@@ -97,8 +97,8 @@ class Scenery:
     def _tree_sites(self, building_end: float, rng: np.random.Generator) -> list[Point]:
         layout = self._layout
         behind = [(building_end + layout.side * (3 + 5 * i), layout.wall + rng.uniform(2, 6)) for i in range(7)]
-        lawn = layout.lawns[0][0]
-        return [*behind, (layout.lawn_edge + layout.side * rng.uniform(4, 7), lawn.far + 0.4)]
+        lawn = layout.lawns[0]
+        return [*behind, (layout.lawn_edge + layout.side * rng.uniform(4.8, 7), lawn.far)]
 
     def _posts(self, trees: list[Point]) -> list[Capsule]:
         capsules: list[Capsule] = [((x, y, 0), (x, y, 3), 0.15, (78, 62, 48)) for x, y in trees]

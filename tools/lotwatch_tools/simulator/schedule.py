@@ -51,4 +51,6 @@ def _add_unusual(life: Life, now: float, behaviour: str) -> None:
             if life.admit(now, Part(Person.random(life.rng), motion, behaviour), unusual=True):
                 life.busy_until.update({bay: max(motion.end, life.busy_until[bay]) for bay in plan.bays})
                 return
-    raise InputError(f"no room for a {behaviour} walk at {now:.0f} s: ask for fewer walks, or another seed or layout")
+    raise InputError(
+        f"no room for an unusual walk ({behaviour}) at {now:.0f} s: ask for fewer walks, or another seed or layout"
+    )

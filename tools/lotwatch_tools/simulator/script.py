@@ -12,7 +12,7 @@ from lotwatch_tools.simulator.layout import Bay, Lane, Layout
 from lotwatch_tools.simulator.motion import Manner, Motion, Pause, Waypoints, move
 from lotwatch_tools.simulator.people import Person
 
-OFF_STAGE = 4.0  # m beyond a lane's end, where a whole car is out of the picture
+OFF_STAGE = 10.0  # m beyond a lane's end: room for a car to line up for the first bay unseen
 
 
 class Actor(NamedTuple):
@@ -83,7 +83,7 @@ class Script:
 
     def arriving(self, bay: Bay, start: float) -> Motion:
         spot = (bay.x + self.rng.uniform(-0.1, 0.1), bay.y + self.rng.uniform(-0.12, 0.12))
-        return self.driving([lane_ends(bay.aisle)[0], *_turn_in(bay, spot), Pause(0.5)], start)
+        return self.driving([entry_and_exit(bay.aisle)[0], *_turn_in(bay, spot), Pause(0.5)], start)
 
     def leaving(self, parked: ParkedCar, start: float) -> Motion:
         bay = parked.bay
@@ -91,12 +91,12 @@ class Script:
         back = self.driving([Pause(0.2), *reversed(turn), Pause(1)], start, 1.4).backward()
         rejoin = (bay.x + 3 * bay.aisle.direction, bay.aisle.y)
         ahead = (bay.x - 2 * bay.aisle.direction, turn[0][1])
-        return back.then(self.driving([Pause(0.2), turn[0], ahead, rejoin, lane_ends(bay.aisle)[1]], back.end))
+        return back.then(self.driving([Pause(0.2), turn[0], ahead, rejoin, entry_and_exit(bay.aisle)[1]], back.end))
 
 
-def lane_ends(aisle: Lane) -> list[Point]:
+def entry_and_exit(aisle: Lane) -> list[Point]:
     """Where cars enter an aisle and where they leave it."""
-    return [(aisle.left - OFF_STAGE - 8, aisle.y), (aisle.right + OFF_STAGE + 8, aisle.y)][:: aisle.direction]
+    return [(aisle.left - OFF_STAGE, aisle.y), (aisle.right + OFF_STAGE, aisle.y)][:: aisle.direction]
 
 
 def _turn_in(bay: Bay, spot: Point) -> list[Point]:

@@ -10,15 +10,16 @@ from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Frame, Geometry, Image, Size
 from lotwatch_tools.simulator.camera import Floats
 from lotwatch_tools.simulator.cars import Car
+from lotwatch_tools.simulator.conditions import Conditions, Spell
 from lotwatch_tools.simulator.layout import Layout
+from lotwatch_tools.simulator.planes import shifted, to_bgr, to_yuv
 from lotwatch_tools.simulator.renderer import Figure, Renderer
 from lotwatch_tools.simulator.schedule import WALKS_PER_MINUTE, populate
 from lotwatch_tools.simulator.script import Actor, Script
-from lotwatch_tools.simulator.sensor import Noise
 
 DEFAULT_SIZE = Size(320, 240)
 BATCH = 100  # frames posed at once
-LUMA_NOISE, CHROMA_NOISE = 2.0, 1.0  # grey levels
+SENSOR_NOISE = 2.0  # grey levels
 MOSTLY = 0.5
 
 
@@ -52,7 +53,13 @@ class Shot(NamedTuple):
     @property
     def picture(self) -> Image:
         """BGR, at source size."""
-        return np.asarray(cv2.cvtColor(self.yuv, cv2.COLOR_YUV2BGR_I420))
+        return to_bgr(self.yuv)
+
+
+class _Stage(NamedTuple):
+    truths: list[Truth]
+    figures: list[Figure]
+    offset: Floats  # px by which the picture is shaken
 
 
 class Simulation:
@@ -69,8 +76,8 @@ class Simulation:
         conditions: Sequence[str] = (),
     ) -> None:
         width, height = size
-        if width % 2 or height % 2 or not 96 <= height <= 1080 or not 1 <= width / height <= 2:
-            raise InputError(f"size {width}x{height}: needs even sides, 96 to 1080 rows and a shape from 1:1 to 2:1")
+        if width % 2 or height % 2 or not 96 <= height <= 1080 or not 1.2 <= width / height <= 2:
+            raise InputError(f"size {width}x{height}: needs even sides, 96 to 1080 rows and a shape from 6:5 to 2:1")
         _check_range("seconds", seconds, 1, 86_400)
         _check_range("fps", fps, 1, 60)
         self.geometry = Geometry.of(Size(width, height))
@@ -78,7 +85,7 @@ class Simulation:
         self.frame_count = max(1, round(seconds * fps))
         self.layout = Layout(layout, self.geometry.source)
         self.script = Script(self.layout, seed)
-        self._seed, self._conditions = seed, conditions
+        self._seed, self._spells = seed, [Spell.parse(text) for text in conditions]
 
     def populate(
         self, walks_per_minute: float = WALKS_PER_MINUTE, unusual: int = 0, behaviours: Sequence[str] = ()
@@ -95,48 +102,53 @@ class Simulation:
 
     def shots(self) -> Iterator[Shot]:
         """Every frame with its truth; the same each time."""
-        renderer = Renderer(self.script, self._conditions)
-        source, analysis = self.geometry
-        noise = Noise(source.width * source.height, np.random.default_rng([self._seed, 4]))
-        for index, (truths, figures) in enumerate(self._staged(renderer.sun)):
+        cv2.setNumThreads(1)  # its pool spins between jobs this small
+        renderer = Renderer(self.script, [spell.name for spell in self._spells])
+        conditions = self._conditions()
+        for index, (truths, figures, offset) in enumerate(self._staged(conditions, renderer.sun)):
             time = index / self.fps
             picture, mask, shares = renderer.render(time, figures)
-            yuv = np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420))
-            noise.add_to(yuv[: source.height], LUMA_NOISE)
-            noise.add_to(yuv[source.height :], CHROMA_NOISE)
+            yuv = to_yuv(picture)
+            conditions.apply(yuv, time)
+            if offset.any():
+                mask = shifted(mask, offset[0], offset[1], cv2.INTER_NEAREST)
             seen = [
                 truth._replace(visible=truth.inside * share)
                 for truth, share in zip(truths, shares, strict=True)
                 if truth.inside
             ]
-            yield Shot(Frame(index + 1, time, _shrunk(yuv, analysis)), seen, mask, yuv)
+            yield Shot(Frame(index + 1, time, _shrunk(yuv, self.geometry.analysis)), seen, mask, yuv)
 
     def truths(self) -> Iterator[list[Truth]]:
         """Every frame's truth, without rendering."""
-        return ([truth for truth in truths if truth.inside] for truths, _ in self._staged(None))
+        return ([truth for truth in stage.truths if truth.inside] for stage in self._staged(self._conditions(), None))
 
-    def _staged(self, sun: Floats | None) -> Iterator[tuple[list[Truth], list[Figure]]]:
+    def _conditions(self) -> Conditions:
+        return Conditions(self._spells, self.geometry.source, self._seed, SENSOR_NOISE)
+
+    def _staged(self, conditions: Conditions, sun: Floats | None) -> Iterator[_Stage]:
         """For each frame, everyone who is about, in view or not; with a sun to light them by, their figures too."""
         actors, camera = self.script.actors, self.layout.camera
         starts, ends = np.array([(actor.motion.start, actor.motion.end) for actor in actors]).reshape(-1, 2).T
         for first in range(0, self.frame_count, BATCH):
             times = np.arange(first, min(first + BATCH, self.frame_count)) / self.fps
-            frames: list[tuple[list[Truth], list[Figure]]] = [([], []) for _ in times]
+            offsets = conditions.offsets(times)
+            stages = [_Stage([], [], offset) for offset in offsets]
             for number in np.flatnonzero((starts <= times[-1]) & (ends > times[0])):
                 actor = actors[number]
                 begin, end = np.searchsorted(times, (starts[number], ends[number]))
                 motion = actor.motion.at(times[begin:end])
                 shapes = actor.look.shapes(motion)
-                boxes = _cut_to_picture(shapes.boxes(camera), camera.size)
-                rows = zip(frames[begin:end], boxes.tolist(), motion.x.tolist(), motion.y.tolist(), strict=True)
-                for (truths, _), (left, top, width, height, inside), x, y in rows:
-                    truths.append(Truth(actor, left, top, width, height, (x, y), inside, inside))
+                boxes = _cut_to_picture(shapes.boxes(camera) + np.tile(offsets[begin:end], 2), camera.size)
+                rows = zip(stages[begin:end], boxes.tolist(), motion.x.tolist(), motion.y.tolist(), strict=True)
+                for stage, (left, top, width, height, inside), x, y in rows:
+                    stage.truths.append(Truth(actor, left, top, width, height, (x, y), inside, inside))
                 if sun is not None:
                     shapes = shapes.lit(camera, sun)
                     underside = actor.look.underside(motion) if isinstance(actor.look, Car) else None
-                    for instant, (_, figures) in enumerate(frames[begin:end]):
-                        figures.append(Figure(shapes.instant(instant), underside and underside.instant(instant)))
-            yield from frames
+                    for instant, stage in enumerate(stages[begin:end]):
+                        stage.figures.append(Figure(shapes.instant(instant), underside and underside.instant(instant)))
+            yield from stages
 
 
 def _check_range(name: str, value: float, lowest: float, highest: float) -> None:
@@ -155,5 +167,4 @@ def _cut_to_picture(boxes: Floats, size: Size) -> Floats:
 def _shrunk(yuv: Image, size: Size) -> Image:
     if yuv.shape == (size.height * 3 // 2, size.width):
         return yuv
-    picture = cv2.resize(cv2.cvtColor(yuv, cv2.COLOR_YUV2BGR_I420), size, interpolation=cv2.INTER_AREA)
-    return np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2YUV_I420))
+    return to_yuv(np.asarray(cv2.resize(to_bgr(yuv), size, interpolation=cv2.INTER_AREA)))

@@ -25,7 +25,7 @@ def _prowler(life: Life, now: float) -> Plan | None:
     cars = sorted((bay for bay in cars if life.cars[bay].start <= now), reverse=rng.random() < 0.5)
     if len(cars) < 3:
         return None
-    count = min(len(cars), rng.integers(4, 6))
+    count = min(len(cars), int(rng.integers(4, 6)))
     bays = cars[rng.integers(len(cars) - count + 1) :][:count]
     side = math.copysign(1, bays[0].x - bays[-1].x)
     visits: list[Point | Pause] = []
@@ -56,15 +56,22 @@ def _runner(life: Life, now: float) -> Plan:
 
 
 def _off_path(life: Life, now: float) -> Plan | None:
-    """Over a lawn, at an ordinary pace."""
-    lawn, aisle = life.layout.lawns[life.rng.integers(len(life.layout.lawns))]
-    spots = life.rng.uniform(lawn[:2], lawn[2:], (60, 2))
-    spots = spots[life.layout.camera.sees(spots, 0.04)]
-    if len(spots) < 3 or np.ptp(spots, axis=0).max() < 5:
+    """A short cut at an ordinary pace: over the lawn at the side, or the grass below the pole."""
+    rng, layout = life.rng, life.layout
+    first, second = layout.aisles
+    lawn = layout.lawns[rng.integers(len(layout.lawns))]
+    if lawn.near > first.y:
+        xs = layout.lawn_edge + layout.side * rng.uniform(1, 4, 2)
+        grass = [(xs[0], lawn.near), (xs[1], lawn.far)]
+        before, after = first.ends(1.5)[layout.side > 0], layout.route(Place(second, xs[1]), layout.door, rng)
+    else:
+        grass = [(x, lawn.far - rng.uniform(0, 1.2)) for x in _span_in_view(life, lawn.far, 0)]
+        before, *after = first.ends(-2.5)
+    crossing = np.linspace(grass[0], grass[1], 20)
+    if layout.camera.sees(crossing).mean() * math.dist(*grass) < 5:
         return None
-    spots = spots[np.argsort(spots[:, np.ptp(spots, axis=0).argmax()])][:: life.rng.choice([-1, 1])]
-    way: list[Point | Pause] = [(x, y) for x, y in spots[[0, len(spots) // 2, -1]]]
-    return Plan(_visit(life, Place(aisle, spots[0, 0]), way, Place(aisle, spots[-1, 0])))
+    way: list[Point | Pause] = [before, *grass, *after]
+    return Plan(way[:: rng.choice([-1, 1])])
 
 
 def _meandering(life: Life, now: float) -> Plan:
@@ -102,9 +109,9 @@ def _any_aisle(life: Life) -> Lane:
     return life.layout.aisles[life.rng.integers(len(life.layout.aisles))]
 
 
-def _span_in_view(life: Life, y: float) -> tuple[float, float]:
+def _span_in_view(life: Life, y: float, margin: float = 0.1) -> tuple[float, float]:
     xs = np.arange(-40, 40, 0.5)
-    seen = xs[life.layout.camera.sees(np.column_stack([xs, np.full_like(xs, y)]), 0.1)]
+    seen = xs[life.layout.camera.sees(np.column_stack([xs, np.full_like(xs, y)]), margin)]
     return seen[0], seen[-1]
 
 
