@@ -45,6 +45,7 @@ class VideoFile:
     def __iter__(self) -> Iterator[Decoded]:
         decoder = self._stream.codec_context
         tick_s = float(self._stream.time_base or 0)
+        is_avi = self._container.format.name == "avi"  # it stores no presentation times, and FFmpeg's guesses jump
         number = 0
         # Most decoders patch over damage and only log it. At this level PyAV counts errors, and prints none.
         av.logging.set_level(av.logging.PANIC)
@@ -60,7 +61,7 @@ class VideoFile:
                     self.damage = f"frames are corrupt or missing, first near frame {number + 1}"
                 for picture in pictures:
                     number += 1
-                    stamp = picture.best_effort_timestamp
+                    stamp = picture.dts if is_avi else picture.best_effort_timestamp
                     yield picture, number, None if stamp is None else stamp * tick_s
                 errors = _logged_errors()  # whatever the caller's own work logged is not this file's
 

@@ -16,6 +16,7 @@ FORMATS = {
     "ts": {},
     "h264": {},
     "avi": {"codec": "mpeg4"},
+    "h264.avi": {},
     "y4m": {"codec": "rawvideo"},
     "webm": {"codec": "libvpx"},
 }
