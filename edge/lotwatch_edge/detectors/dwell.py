@@ -6,13 +6,12 @@ from numba import int32
 from lotwatch_edge.detectors.detector import Evidence, Finding
 from lotwatch_edge.detectors.fixed import ONE, length
 from lotwatch_edge.detectors.motion import STEP, STEP_MS, STEPS_A_SECOND, Steps
-from lotwatch_edge.detectors.places import Grid, cell, usual_pace
+from lotwatch_edge.detectors.places import STILL, Grid, cell, share_of_pace
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import Learned
 from lotwatch_edge.sightings import MAX_TRACKS
 
 # Shares of the usual pace.
-STILL = 3 * ONE // 10
 WALKING = 11 * ONE // 20
 PURPOSEFUL = 3 * ONE // 4
 
@@ -41,7 +40,7 @@ class Dwell:
             return Finding("prowling", f"Stopped at {dwelt['stops']} places in {seconds} s.")
         if 2 * stood >= seconds:
             return Finding("loitering", f"Stood about for {stood} s where people do not usually wait so long.")
-        return Finding("wandering", f"Moved about for {seconds} s without getting anywhere.")
+        return Finding("wandering", f"Moved about for {seconds} s without getting far.")
 
 
 @step
@@ -64,11 +63,9 @@ def _weigh(steps: Records, paces: Grid, impatience: Grid, slots: Records, eviden
         if motion.age == 0 or dwelt.lost_ms == 0:
             dwelt.lost_ms = dwelt.steps = dwelt.stood = dwelt.still = dwelt.stops = 0
         dwelt.steps += 1
-        speed = length(motion.vx, motion.vy) * ONE // usual_pace(paces, motion, motion.vx, motion.vy)
+        speed = share_of_pace(paces, motion, motion.vx, motion.vy)
+        drift = share_of_pace(paces, motion, motion.drift_x, motion.drift_y)
         _note_stops(dwelt, motion, speed)
-        drift = (
-            length(motion.drift_x, motion.drift_y) * ONE // usual_pace(paces, motion, motion.drift_x, motion.drift_y)
-        )
         lost_ms = STEP_MS * (PURPOSEFUL - min(ONE, speed, drift)) // PURPOSEFUL
         lost_ms = lost_ms * impatience[cell(impatience, motion)] // ONE if lost_ms > 0 else lost_ms // FORGIVING
         dwelt.lost_ms = max(0, min(MOST_LOST_MS, dwelt.lost_ms + lost_ms))

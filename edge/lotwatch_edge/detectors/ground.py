@@ -4,7 +4,7 @@ import numpy as np
 from numba import int32
 
 from lotwatch_edge.detectors.detector import Evidence, Finding
-from lotwatch_edge.detectors.fixed import towards
+from lotwatch_edge.detectors.fixed import remember
 from lotwatch_edge.detectors.motion import STEP, Steps
 from lotwatch_edge.detectors.places import Grid, cell
 from lotwatch_edge.kernels import Records, kernel, record
@@ -12,6 +12,7 @@ from lotwatch_edge.model.learned import Learned
 from lotwatch_edge.sightings import MAX_TRACKS
 
 MEMORY_STEPS = 16
+OFF_GROUND = Finding("unusual_place", "Walking where people do not usually go.")
 
 
 class Ground:
@@ -25,12 +26,12 @@ class Ground:
         _weigh(steps, self._remoteness, self._strayed, evidence)
 
     def explain(self, slot: int) -> Finding:
-        return Finding("unusual_place", "Walking where people do not usually go.")
+        return OFF_GROUND
 
 
 @kernel(record(STEP)[::1], int32[:, ::1], int32[::1], int32[::1])
 def _weigh(steps: Records, remoteness: Grid, strayed: Evidence, evidence: Evidence) -> None:
     for index, motion in enumerate(steps):
         before = strayed[motion.slot] if motion.age else 0
-        memory = MEMORY_STEPS if motion.clear else 2 * MEMORY_STEPS
-        evidence[index] = strayed[motion.slot] = towards(before, remoteness[cell(remoteness, motion)], memory)
+        now = remoteness[cell(remoteness, motion)]
+        evidence[index] = strayed[motion.slot] = remember(before, now, MEMORY_STEPS, motion.clear)

@@ -72,7 +72,7 @@ def steps_until(sightings: Sightings, times_ms: NDArray[np.int64]) -> NDArray[np
     """For each row of recorded tracks, the most steps that the rows up to it can give."""
     gaps = np.diff(times_ms, prepend=0)
     bridged = (np.diff(sightings["track"], prepend=-1) == 0) & (gaps >= 0) & (gaps <= LONGEST_GAP_MS)
-    return np.cumsum(gaps * bridged) // STEP_MS
+    return np.asarray(np.cumsum(gaps * bridged) // STEP_MS)
 
 
 def steps_of(sightings: Sightings, times_ms: NDArray[np.int64], scale: Perspective) -> Steps:

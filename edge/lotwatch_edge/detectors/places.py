@@ -3,9 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from lotwatch_edge.detectors.fixed import ONE, length
 from lotwatch_edge.kernels import Record, step
 from lotwatch_edge.model.learned import HEADINGS
 from lotwatch_edge.sightings import PICTURE
+
+STILL = 3 * ONE // 10  # of the usual pace
 
 Grid = NDArray[np.int32]
 
@@ -25,6 +28,7 @@ def heading(vx: int, vy: int) -> int:
 
 
 @step
-def usual_pace(paces: Grid, motion: Record, vx: int, vy: int) -> int:
+def share_of_pace(paces: Grid, motion: Record, vx: int, vy: int) -> int:
+    """ONE is the usual speed at this place, on this heading."""
     row, column = cell(paces, motion)
-    return int(paces[row, column, heading(vx, vy)])
+    return length(vx, vy) * ONE // int(paces[row, column, heading(vx, vy)])

@@ -5,8 +5,10 @@ from numba import int16, int32
 from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.detector import Evidence, Finding
-from lotwatch_edge.detectors.fixed import ONE, clamp, root, towards
+from lotwatch_edge.detectors.fixed import ONE, clamp, remember, root
+from lotwatch_edge.detectors.ground import OFF_GROUND
 from lotwatch_edge.detectors.motion import STEP, Steps
+from lotwatch_edge.detectors.places import STILL, Grid, cell, share_of_pace
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD, Learned
 from lotwatch_edge.sightings import MAX_TRACKS
@@ -16,34 +18,33 @@ SHARPNESS_BITS = 8
 FARTHEST = 32 * SPREAD  # along one input
 MOST_NOVEL = 16 * ONE  # limits what one wild step can add
 MEMORY_STEPS = 12
+LONGEST_REST_STEPS = 32
 
 Vectors = NDArray[np.int16]
 Integers = NDArray[np.int32]
 
-# One for each pair of inputs.
-_FINDINGS = (
-    Finding("unusual_place", "Walking where people do not usually go."),
-    Finding("unusual_route", "Moving in a direction or at a speed that is unusual here."),
-    Finding("unusual_route", "Turning in a way that is unusual here."),
-    Finding("unusual_route", "Taking a route that people do not usually take."),
-)
+_KNOWN = np.dtype([(name, np.int32) for name in ("novelty", "rest", "off_ground", "turned")])
 
 
 class Sofm:
     """Evidence is the recent distance from the best unit: ONE is that unit's own spread."""
 
     def __init__(self, learned: Learned) -> None:
-        self._map = (learned.gains, learned.weights, learned.sharpness, learned.rarity)
-        self._costs = np.zeros(len(learned.rarity), np.int32)
-        self._vector = np.zeros(INPUTS, np.int16)
-        self._traces = np.zeros((MAX_TRACKS, 1 + INPUTS), np.int32)  # of the novelty, then of each input's part in it
+        self._known = np.zeros(MAX_TRACKS, _KNOWN)
+        self._arrays = (
+            *(learned.gains, learned.weights, learned.sharpness, learned.rarity, learned.paces, learned.remoteness),
+            *(np.zeros(INPUTS, np.int16), np.zeros(len(learned.rarity), np.int32), self._known),
+        )
 
     def update(self, steps: Steps, evidence: Evidence) -> None:
-        _weigh(steps, *self._map, self._vector, self._costs, self._traces, evidence)
+        _weigh(steps, *self._arrays, evidence)
 
     def explain(self, slot: int) -> Finding:
-        pairs = self._traces[slot, 1:].reshape(-1, 2).sum(axis=1)
-        return _FINDINGS[int(pairs.argmax())]
+        if self._known[slot]["off_ground"]:
+            return OFF_GROUND
+        if self._known[slot]["turned"]:
+            return Finding("unusual_route", "Turned sharply where people do not usually turn.")
+        return Finding("unusual_route", "Moving in a direction or at a speed that is unusual here.")
 
 
 @step
@@ -71,18 +72,17 @@ def _squared_spreads(value: np.int16, weight: np.int16, sharpness: np.int16) -> 
 
 
 @step
-def _best_unit(vector: Vectors, weights: Vectors, sharpness: Vectors, rarity: Integers, costs: Integers) -> int:
+def _least_cost(vector: Vectors, weights: Vectors, sharpness: Vectors, rarity: Integers, costs: Integers) -> int:
     for unit in range(len(costs)):
         costs[unit] = rarity[unit]
     for index in range(INPUTS):
         value = vector[index]
         for unit in range(len(costs)):
             costs[unit] += _squared_spreads(value, weights[index, unit], sharpness[index, unit])
-    best, least = 0, costs[0]
+    least = costs[0]
     for unit in range(len(costs)):
-        if costs[unit] < least:
-            best, least = unit, costs[unit]
-    return best
+        least = min(least, costs[unit])
+    return int(least)
 
 
 @kernel(record(STEP)[::1], int32[::1], int16[:, ::1])
@@ -94,8 +94,8 @@ def fill_vectors(steps: Records, gains: Integers, vectors: Vectors) -> None:
 
 @kernel(
     record(STEP)[::1],
-    *(int32[::1], int16[:, ::1], int16[:, ::1], int32[::1]),
-    *(int16[::1], int32[::1], int32[:, ::1], int32[::1]),
+    *(int32[::1], int16[:, ::1], int16[:, ::1], int32[::1], int32[:, :, ::1], int32[:, ::1]),
+    *(int16[::1], int32[::1], record(_KNOWN)[::1], int32[::1]),
 )
 def _weigh(
     steps: Records,
@@ -103,20 +103,24 @@ def _weigh(
     weights: Vectors,
     sharpness: Vectors,
     rarity: Integers,
+    paces: Grid,
+    remoteness: Grid,
     vector: Vectors,
     costs: Integers,
-    traces: Integers,
+    slots: Records,
     evidence: Evidence,
 ) -> None:
     for index, motion in enumerate(steps):
-        trace = traces[motion.slot]
+        known = slots[motion.slot]
         if motion.age == 0:
-            trace[:] = 0
-        _fill_vector(motion, gains, vector)
-        unit = _best_unit(vector, weights, sharpness, rarity, costs)
-        memory = MEMORY_STEPS if motion.clear else 2 * MEMORY_STEPS
-        trace[0] = towards(trace[0], min(MOST_NOVEL, root(costs[unit]) * ONE // SPREAD), memory)
-        for part in range(INPUTS):
-            share = _squared_spreads(vector[part], weights[part, unit], sharpness[part, unit])
-            trace[1 + part] = towards(trace[1 + part], int(share), memory)
-        evidence[index] = trace[0]
+            known.novelty = known.rest = 0
+        # A stop is the dwell detector's to judge, and it upsets the traces for a while afterwards.
+        still = share_of_pace(paces, motion, motion.vx, motion.vy) < STILL
+        known.rest = min(LONGEST_REST_STEPS, known.rest + 2) if still else max(0, known.rest - 1)
+        if not known.rest:
+            _fill_vector(motion, gains, vector)
+            novelty = min(MOST_NOVEL, root(_least_cost(vector, weights, sharpness, rarity, costs)) * ONE // SPREAD)
+            known.novelty = remember(known.novelty, novelty, MEMORY_STEPS, motion.clear)
+            known.off_ground = remoteness[cell(remoteness, motion)] > ONE // 2
+            known.turned = motion.vx * motion.drift_x + motion.vy * motion.drift_y < 0
+        evidence[index] = known.novelty

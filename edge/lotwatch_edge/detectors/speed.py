@@ -4,9 +4,9 @@ import numpy as np
 from numba import int32
 
 from lotwatch_edge.detectors.detector import Evidence, Finding
-from lotwatch_edge.detectors.fixed import ONE, length, towards
+from lotwatch_edge.detectors.fixed import ONE, remember
 from lotwatch_edge.detectors.motion import STEP, Steps
-from lotwatch_edge.detectors.places import Grid, usual_pace
+from lotwatch_edge.detectors.places import Grid, share_of_pace
 from lotwatch_edge.kernels import Records, kernel, record
 from lotwatch_edge.model.learned import Learned
 from lotwatch_edge.sightings import MAX_TRACKS
@@ -33,7 +33,6 @@ class Speed:
 def _weigh(steps: Records, paces: Grid, excess: Evidence, evidence: Evidence) -> None:
     for index, motion in enumerate(steps):
         before = excess[motion.slot] if motion.age else 0
-        pace = usual_pace(paces, motion, motion.vx, motion.vy)
-        now = min(MOST_EXCESS, length(motion.vx, motion.vy) * ONE // pace - ONE)
-        excess[motion.slot] = max(0, towards(before, now, MEMORY_STEPS if motion.clear else 2 * MEMORY_STEPS))
+        now = min(MOST_EXCESS, share_of_pace(paces, motion, motion.vx, motion.vy) - ONE)
+        excess[motion.slot] = max(0, remember(before, now, MEMORY_STEPS, motion.clear))
         evidence[index] = excess[motion.slot]

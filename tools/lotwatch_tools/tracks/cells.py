@@ -1,11 +1,12 @@
 """Columns of text as numbers and times."""
 
+import math
 import re
+from contextlib import suppress
 from datetime import UTC, datetime
 from functools import lru_cache
 
 import numpy as np
-from dateutil import parser
 from numpy.typing import NDArray
 
 from lotwatch_tools.tracks.table import Chunk
@@ -24,7 +25,7 @@ _CLOCK = re.compile(
     r" ?(?P<half>[ap]m)? ?(?:Z|UTC|GMT)?(?:(?P<sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?",
     re.IGNORECASE,
 )
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_ANY_ORDER = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%d %b %y", "%b %d %Y", "%B %d %Y")
 
 
 class Numbers:
@@ -68,7 +69,7 @@ class Numbers:
 def _decimal_mark(chunk: Chunk) -> str | None:
     columns = (cells for name, cells in chunk.columns.items() if name not in ("track", "kind") and ":" not in cells[0])
     text = " ".join(" ".join(cells) for cells in columns)
-    if "," in text and _DECIMAL_COMMA.search(text):
+    if "," in text and (_DECIMAL_COMMA.search(text) or (chunk.separator == ";" and "." not in text)):
         return ","
     return "." if "." in text else None
 
@@ -108,12 +109,16 @@ def _midnights(date: str) -> tuple[float, float]:
     """A reading is NaN where the date cannot be in that order."""
     if not date:
         return 0.0, 0.0
-    numeric = re.fullmatch(r"(\d\d?)[-./](\d\d?)[-./]\d+", date)
-    day_first, month_first = (
-        parser.parse(date, _EPOCH, dayfirst=order and bool(numeric)).timestamp() for order in (True, False)
-    )
-    if numeric and int(numeric[2]) > 12:
-        day_first = np.nan
-    if numeric and (int(numeric[1]) > 12 or "." in date):
-        month_first = np.nan
+    words = " ".join(re.findall(r"[^\W_]+", date))
+    day_first = _midnight(words, (*_ANY_ORDER, "%d %m %Y", "%d %m %y"))
+    month_first = _midnight(words, _ANY_ORDER if "." in date else (*_ANY_ORDER, "%m %d %Y", "%m %d %y"))
+    if math.isnan(day_first) and math.isnan(month_first):
+        raise ValueError(date)
     return day_first, month_first
+
+
+def _midnight(words: str, formats: tuple[str, ...]) -> float:
+    for spelling in formats:
+        with suppress(ValueError):
+            return datetime.strptime(words, spelling).replace(tzinfo=UTC).timestamp()
+    return math.nan

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from lotwatch_edge.detectors.motion import LONGEST_GAP_MS
 from lotwatch_edge.sightings import PICTURE, SIGHTING, Kind
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
@@ -20,6 +21,7 @@ from lotwatch_tools.tracks.table import Chunk, read_table
 
 REQUIRED = ("track", "time", "x", "y")
 BLANKS = {"width": "0", "height": "0", "clear": "1"}  # the optional numbers, and what an empty cell means
+FEW_ROWS = 5
 FARTHEST_PIXEL = 10**8
 FARTHEST_UNITS = 1024 * PICTURE
 MOST_OUTSIDE = 0.1  # more of the points than this, well outside the picture, mean that it has another size
@@ -94,7 +96,7 @@ def read_track_file(path: Path) -> TrackFile:
     times_ms = np.rint((times - times.min()) * 1000).astype(np.int64)
     order = np.lexsort((columns["y"], columns["x"], times_ms, columns["track"]))
     columns = {name: values[order] for name, values in columns.items()}
-    _check_repeats(path, columns["track"], times_ms[order], lines[order])
+    _check_sampling(path, columns["track"], times_ms[order], lines[order])
     return TrackFile(path, ids, 0.0 if dated else float(times.min()), times_ms[order], columns)
 
 
@@ -144,13 +146,14 @@ def _are_days(times: Floats, tracks: Floats) -> bool:
     return bool(len(gaps) and 0 < np.median(gaps) < 0.001)
 
 
-def _check_repeats(path: Path, tracks: Floats, times_ms: NDArray[np.int64], lines: Floats) -> None:
-    """A few repeated times do no harm. Many mean that the times have lost their fractions of a second."""
-    same_track = np.diff(tracks) == 0
-    repeats = same_track & (np.diff(times_ms) == 0)
-    if repeats.sum() > 0.6 * same_track.sum():
-        first = repeats.argmax()
-        raise InputError(
-            f"{path}: lines {lines[first]:.0f} and {lines[first + 1]:.0f}: one track has the same time twice, "
-            "as do most rows; give times with their fractions of a second"
-        )
+def _check_sampling(path: Path, tracks: Floats, times_ms: NDArray[np.int64], lines: Floats) -> None:
+    """A few repeated times or long gaps do no harm. Where most are so, the times are not what they seem."""
+    gaps_ms, same_track = np.diff(times_ms), np.diff(tracks) == 0
+    for wrong, cause in (
+        (gaps_ms == 0, "have the same time, as most do; give times with their fractions of a second"),
+        (gaps_ms > LONGEST_GAP_MS, f"are over {LONGEST_GAP_MS // 1000} s apart, as most are; time must be in seconds"),
+    ):
+        rows = np.flatnonzero(wrong & same_track)
+        if len(rows) > max(FEW_ROWS, 0.6 * same_track.sum()):
+            first, second = lines[rows[0] : rows[0] + 2]
+            raise InputError(f"{path}: lines {first:.0f} and {second:.0f}: these points of one track {cause}")

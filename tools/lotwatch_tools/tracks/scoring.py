@@ -9,15 +9,17 @@ import numpy as np
 
 from lotwatch_edge.detectors.detector import Evidence
 from lotwatch_edge.detectors.fixed import ONE
-from lotwatch_edge.detectors.motion import Steps, steps_of
+from lotwatch_edge.detectors.motion import STEPS_A_SECOND, Steps, steps_of, steps_until
 from lotwatch_edge.detectors.panel import make_detectors, scores_of
 from lotwatch_edge.files import whole_file
 from lotwatch_edge.model.file import Model
 from lotwatch_edge.model.learned import DETECTORS, Learned
+from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
 from lotwatch_tools.tracks.file import TrackFile
 from lotwatch_tools.tracks.recorded import Tracks, starts_of
 
+LONGEST_TRACK_DAYS = 14  # a track's steps are all in memory at once
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -42,6 +44,9 @@ def judge_file(file: TrackFile, size: Size, model: Model) -> list[Verdict]:
     tracks = file.tracks(size)
     verdicts = [Verdict()] * len(file.ids)
     for batch in (tracks if model.facts.subjects == "vehicles" else tracks.without_vehicles()).batches():
+        if steps_until(*batch)[-1] > LONGEST_TRACK_DAYS * 86_400 * STEPS_A_SECOND:
+            longest = file.ids[batch.sightings["track"][-1] - 1]
+            raise InputError(f"{file.path}: track {longest!r} goes on for over {LONGEST_TRACK_DAYS} days")
         for track, verdict in _judge_tracks(batch, model, file.start_s):
             verdicts[track - 1] = verdict
     return verdicts

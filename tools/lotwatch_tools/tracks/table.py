@@ -76,7 +76,7 @@ def _rows(path: Path, file: TextIO, header: int, separator: str, names: list[str
         for cells in reader:
             first = cells[0].strip().casefold() if cells else ""
             if len(cells) != width or not first or first == names[0]:
-                if not "".join(cells).strip() or _names(cells) == names:
+                if not "".join(cells).strip().strip("`") or _names(cells) == names:
                     continue
                 if "".join(cells[width:]).strip():
                     raise InputError(

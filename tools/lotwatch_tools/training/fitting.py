@@ -82,9 +82,6 @@ def _long_enough(tracks: Tracks) -> Tracks:
 def _why_unusable(tracks: Tracks) -> str:
     if not tracks.number:
         return "no usable track: nothing was seen moving"
-    gaps_ms = np.diff(tracks.times_ms)[np.diff(tracks.sightings["track"]) == 0]
-    if len(gaps_ms) and np.median(gaps_ms) > LONGEST_GAP_MS:
-        return f"no usable track: points are more than {LONGEST_GAP_MS // 1000} s apart; time must be in seconds"
     return f"no usable track: none of the {tracks.number} lasts {SHORTEST_MS // 1000} s"
 
 

@@ -7,10 +7,9 @@ from numba import int32, int64
 from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt, gaussian_filter
 
-from lotwatch_edge.detectors.dwell import STILL
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEP, STEPS_A_SECOND
-from lotwatch_edge.detectors.places import Grid, cell, heading
+from lotwatch_edge.detectors.places import STILL, Grid, cell, heading
 from lotwatch_edge.kernels import Records, kernel, record
 from lotwatch_edge.model.learned import HEADINGS
 from lotwatch_edge.sightings import PICTURE

@@ -69,7 +69,7 @@ def _gains(walks: Walks, size: Size, pace: float) -> NDArray[np.int32]:
     radius = max(math.hypot(steps["x"].std(), steps["y"].std()), float(np.median(steps["height"])))
     motion = min(place * radius, INPUT_LIMIT / 4) / max(pace, ONE / 10)
     gains = np.repeat([place, MOTION_WEIGHT * motion], (2, 6))
-    return np.maximum(1, np.rint(gains * (1 << GAIN_BITS))).astype(np.int32)
+    return np.array(np.maximum(1, np.rint(gains * (1 << GAIN_BITS))), np.int32)
 
 
 @step

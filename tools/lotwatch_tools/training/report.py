@@ -46,8 +46,9 @@ def summary(trained: Trained) -> list[str]:
     facts, tracks = trained.facts, len(starts_of(trained.walks.owners))
     reasons = {"vehicles": trained.vehicles, f"shorter than {SHORTEST_MS // 1000} s": trained.too_short}
     left_out = ", ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
+    duration = _duration(len(trained.walks.steps) / STEPS_A_SECOND)
     lines = [
-        f"Learned from {tracks:,} track{'s' * (tracks != 1)} ({_duration(len(trained.walks.steps) / STEPS_A_SECOND)} in all) "
+        f"Learned from {tracks:,} track{'s' * (tracks != 1)} ({duration} in all) "
         f"on a {facts.width}x{facts.height} picture." + (f" Left out: {left_out}." if left_out else ""),
         _promise(trained),
     ]
@@ -81,9 +82,10 @@ def _duration(seconds: float) -> str:
 
 def _page(name: str, sha256: str, footage: Footage, trained: Trained) -> str:
     facts = trained.facts
-    template = Path(__file__).with_name("report.html").read_text(encoding="utf-8")
+    pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    template = pages.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
     rows = np.percentile(trained.walks.steps["y"], (1, 99))
-    return jinja2.Template(template, autoescape=True, undefined=jinja2.StrictUndefined).render(
+    return template.render(
         name=name,
         sha256=sha256,
         facts=facts,

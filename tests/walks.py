@@ -1,0 +1,109 @@
+"""Made-up tracks, and a hand-built model, for the tests of detectors and training."""
+
+import numpy as np
+
+from lotwatch_edge.detectors.fixed import ONE
+from lotwatch_edge.detectors.motion import STEP
+from lotwatch_edge.model.file import Facts, decode_model, encode_model
+from lotwatch_edge.model.learned import HEADINGS, INPUTS, Learned
+from lotwatch_edge.sightings import PICTURE, SIGHTING, Kind
+from lotwatch_edge.vision.perspective import Perspective
+
+WIDTH = 320  # px, of a 4:3 picture
+HEIGHT = 20  # px, of a person
+PACE = 16  # px/s
+FLAT = Perspective(HEIGHT * PICTURE // WIDTH, 0)
+
+
+def walk(*waypoints, speed=PACE, fps=10):
+    """Times, x and y through points in pixels. A lone number is a pause, in seconds."""
+    knots = [(0.0, *waypoints[0])]
+    for point in waypoints[1:]:
+        time, *here = knots[-1]
+        knots.append(
+            (time + point, *here)
+            if np.isscalar(point)
+            else (time + np.hypot(*np.subtract(point, here)) / speed, *point)
+        )
+    at, x, y = np.transpose(knots)
+    times = np.arange(0, at[-1], 1 / fps)
+    return times, np.interp(times, at, x), np.interp(times, at, y)
+
+
+def sightings(path, track=1, slot=0, kind=Kind.PERSON, clear=1):
+    """A path's rows, and their times in milliseconds."""
+    times, x, y = path
+    rows = np.zeros(len(times), SIGHTING)
+    rows["track"], rows["slot"], rows["kind"], rows["clear"] = track, slot, kind, clear
+    rows["x"], rows["y"] = np.rint(np.multiply((x, y), PICTURE / WIDTH))
+    return rows, np.rint(np.multiply(times, 1000)).astype(np.int64)
+
+
+def ordinary(count, seed, fps=5):
+    """People going east along one lane and west along another."""
+    random = np.random.default_rng(seed)
+    for index in range(count):
+        east = index % 2
+        lane = [(x, (100 if east else 160) + random.normal(0, 4)) for x in (10, 110, 210, 310)]
+        times, x, y = walk(*lane[:: 1 if east else -1], speed=PACE * random.uniform(0.85, 1.15), fps=fps)
+        yield times, x + random.normal(0, 0.3, len(x)), y + random.normal(0, 0.3, len(x))
+
+
+def write_tracks(path, tracks, zoom=1, **columns):
+    """`tracks` maps ids to paths; `columns` are the same in every row."""
+    lines = [",".join(["track", "time", "x", "y", *columns])]
+    for track, points in tracks.items():
+        rest = "".join(f",{value}" for value in columns.values())
+        lines += [f"{track},{t:.3f},{x * zoom:.2f},{y * zoom:.2f}{rest}" for t, x, y in zip(*points, strict=True)]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path
+
+
+def random_steps(count=600, slots=3, seed=0):
+    """Several tracks' steps, interleaved; some lie outside the picture, and some start a track."""
+    random = np.random.default_rng(seed)
+    steps = np.zeros(count, STEP)
+    steps["slot"], steps["clear"] = random.integers(slots, size=count), random.random(count) < 0.8
+    steps["age"], steps["height"] = random.integers(60, size=count), FLAT.height_at_top
+    for name in ("x", "y"):
+        steps[name] = random.integers(-PICTURE // 8, 9 * PICTURE // 8, count)
+    for name in ("vx", "vy", "trace_vx", "trace_vy", "drift_x", "drift_y"):
+        steps[name] = random.normal(0, 0.6 * ONE, count)
+    return steps
+
+
+def random_learned(units=37, seed=0):
+    random = np.random.default_rng(seed)
+    return Learned(
+        gains=np.array([8192] * 2 + [100_000] * 6, np.int32),
+        weights=random.integers(-2000, 8000, (INPUTS, units)).astype(np.int16),
+        sharpness=random.integers(5, 40, (INPUTS, units)).astype(np.int16),
+        rarity=random.integers(0, 40_000, units).astype(np.int32),
+        paces=random.integers(500, 1000, (6, 8, HEADINGS)).astype(np.int32),
+        impatience=random.integers(300, ONE, (6, 8)).astype(np.int32),
+        remoteness=random.integers(0, 3 * ONE, (9, 12)).astype(np.int32),
+    )
+
+
+def facts(**changes):
+    return Facts(
+        **{
+            "camera": None,
+            "width": WIDTH,
+            "height": 240,
+            "size_known": True,
+            "scale": FLAT,
+            "scale_from": "heights",
+            "subjects": "people",
+            "thresholds": {"sofm": 4 * ONE, "ground": ONE, "speed": ONE // 2, "dwell": 12_000},
+            **changes,
+        }
+    )
+
+
+def plain_model():
+    """Any place and direction are usual, at PACE."""
+    learned = random_learned()
+    learned.sharpness[:] = learned.rarity[:] = learned.remoteness[:] = 0
+    learned.paces[:], learned.impatience[:] = ONE * PACE // HEIGHT, ONE
+    return decode_model(encode_model(facts(), learned), "plain")
