@@ -100,9 +100,10 @@ def test_the_same_tracks_give_the_same_bytes(lotwatch, model, tmp_path):
 
 
 def test_vehicles_are_judged_only_by_a_model_of_vehicles(lotwatch, score, tmp_path):
-    road = write_tracks(tmp_path / "road.csv", dict(enumerate(ordinary(40, seed=1))), kind="vehicle")
+    cars = {track: (times / 5, x, y) for track, (times, x, y) in enumerate(ordinary(40, seed=1))}
+    road = write_tracks(tmp_path / "road.csv", cars, kind="vehicle")
     assert "vehicles" in lotwatch("train", road, "--out", tmp_path / "m").stdout
-    wrong_way = write_tracks(tmp_path / "t.csv", {"1": UNUSUAL["unusual_route"]}, kind="vehicle")
+    wrong_way = write_tracks(tmp_path / "t.csv", {"1": walk((10, 160), (310, 160), speed=80)}, kind="vehicle")
     assert score(wrong_way, model=tmp_path / "m")["1"]["alarm"] == "1"
     assert score(wrong_way)["1"]["alarm"] == "0"
 
@@ -120,6 +121,7 @@ def test_few_tracks_still_catch_the_obvious(lotwatch, score, tmp_path, count, pr
     [
         ({1: walk((0, 0), (10, 0))}, [], "none of the 1 lasts 2 s"),
         ({1: walk((5, 5), 30)}, [], "nothing moves"),
+        (UNUSUAL | {"stray": ([0], [9e6], [5])}, [], "stray points"),
         (UNUSUAL, ["--size", "big"], "--size"),
         (UNUSUAL, ["--size", "100x75"], "outside the 100x75 picture"),
         (UNUSUAL, ["--camera", "a/b"], "--camera"),

@@ -25,6 +25,7 @@ FEW_ROWS = 5
 FARTHEST_PIXEL = 10**8
 FARTHEST_UNITS = 1024 * PICTURE
 MOST_OUTSIDE = 0.1  # more of the points than this, well outside the picture, mean that it has another size
+LEAST_FILLED = 0.02
 SPREADSHEET_DAYS = (20_000, 80_000)  # the years 1954 to 2119, as a spreadsheet numbers them
 
 _KINDS = {
@@ -55,6 +56,16 @@ class TrackFile:
             raise InputError(
                 f"{self.path}: its points reach {extent.width}x{extent.height}, and many lie outside the "
                 f"{size.width}x{size.height} picture; give the size of their own picture with --size"
+            )
+
+    def check_extent(self) -> None:
+        """A stray point, or map coordinates, would stretch the picture until the tracks were a dot in it."""
+        size = self.extent()
+        span = max(np.ptp(np.percentile(self.columns[axis], (1, 99))) for axis in "xy")
+        if 0 < span < LEAST_FILLED * max(size):
+            raise InputError(
+                f"{self.path}: its points reach {size.width}x{size.height}, but nearly all lie within {span:.3g} of "
+                "each other; x and y must be pixels from the top left. Remove stray points, or give --size"
             )
 
     def tracks(self, size: Size) -> Tracks:

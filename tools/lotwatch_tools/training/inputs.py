@@ -77,10 +77,12 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
                 f"{path}: {own.width}x{own.height} has another aspect ratio than {other} ({view.width}x{view.height}); "
                 "a model is for one view"
             )
-    if view:
-        for file in files:
-            file.check_inside(view)
     picture = view or Size(*map(max, zip(*(file.extent() for file in files), strict=True)))
+    for file in files:
+        if view:
+            file.check_inside(view)
+        else:
+            file.check_extent()
     parts = [file.tracks(picture) for file in files]
     background = None
     for path in videos:

@@ -22,7 +22,7 @@ LAST_RADIUS = 0.4  # units
 LONG_WALK_STEPS = 160  # a longer track counts for no more
 MOTION_WEIGHT = 0.5  # the usual speed is as far from standing as this share of the scene's radius
 PRIOR_TRACKS = 3  # a unit's spread is its own once many more tracks than this have visited
-LEAST_PLACE_SPREAD = 0.3  # heights
+LEAST_PLACE_SPREAD = 0.03  # of the scene's radius
 LEAST_MOTION_SPREAD = 0.2  # of the usual speed
 RARITY_WEIGHT = 2.0
 
@@ -49,7 +49,7 @@ def fit_map(walks: Walks, size: Size, pace: float, random: np.random.Generator) 
     errors = (vectors.T - weights[:, winners]) ** 2
     squares = np.array([np.bincount(winners, votes * error, side * side) for error in errors])
     pooled = squares.sum(axis=1, keepdims=True) / visits.sum()
-    least = np.repeat([LEAST_PLACE_SPREAD * np.median(walks.steps["height"]), LEAST_MOTION_SPREAD * pace], (2, 6))
+    least = np.repeat([LEAST_PLACE_SPREAD * _radius(walks), LEAST_MOTION_SPREAD * pace], (2, 6))
     least = np.maximum(1, least * gains / (1 << GAIN_BITS))[:, None]
     spreads = np.sqrt((squares + PRIOR_TRACKS * pooled) / (visits + PRIOR_TRACKS) + least**2)
     sharpness = (SPREAD << SHARPNESS_BITS) / spreads
@@ -63,11 +63,13 @@ def fit_map(walks: Walks, size: Size, pace: float, random: np.random.Generator) 
     )
 
 
+def _radius(walks: Walks) -> float:
+    return max(PICTURE / 20, math.hypot(walks.steps["x"].std(), walks.steps["y"].std()))
+
+
 def _gains(walks: Walks, size: Size, pace: float) -> NDArray[np.int32]:
-    steps = walks.steps
     place = INPUT_LIMIT / 2 / (PICTURE * max(1, size.height / size.width))  # leaves room for points outside the picture
-    radius = max(math.hypot(steps["x"].std(), steps["y"].std()), float(np.median(steps["height"])))
-    motion = min(place * radius, INPUT_LIMIT / 4) / max(pace, ONE / 10)
+    motion = min(place * _radius(walks), INPUT_LIMIT / 4) / max(pace, ONE / 10)
     gains = np.repeat([place, MOTION_WEIGHT * motion], (2, 6))
     return np.array(np.maximum(1, np.rint(gains * (1 << GAIN_BITS))), np.int32)
 
