@@ -113,7 +113,7 @@ def _read_tables(path: Path) -> dict[str, Any]:
 
 def _refuse_unknown_keys(tables: dict[str, Any]) -> None:
     top = _fields(type_info(Config))
-    known = {"": list(top)} | {name: list(keys) for name, kind in top.items() if (keys := _fields(kind))}
+    known = {"": list(top)} | {name: list(_fields(kind)) for name, kind in top.items() if _fields(kind)}
     for table, keys in known.items():
         given = tables.get(table) if table else tables
         if not isinstance(given, dict):

@@ -1,10 +1,17 @@
-"""Files that appear whole or not at all."""
+"""Safe writing: files that appear whole or not at all, in folders that have one writer."""
 
 import os
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from lotwatch_hw.errors import InputError
+
+
+class FolderInUseError(InputError):
+    pass
 
 
 @contextmanager
@@ -18,3 +25,34 @@ def whole_file(path: Path) -> Iterator[Path]:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the names of new files survive a power cut."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def claimed_folder(folder: Path) -> Iterator[None]:
+    """Make a folder if need be, and keep other Lotwatch processes out of it during the block."""
+    import fcntl  # POSIX only, and the rest of this file serves every command
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        descriptor = os.open(folder, os.O_RDONLY)
+    except OSError as error:
+        cause = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+        raise InputError(f"{folder}: cannot write in this folder: {cause}") from error
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise FolderInUseError(f"{folder}: another Lotwatch process is using this folder") from None
+        yield
+    finally:
+        os.close(descriptor)

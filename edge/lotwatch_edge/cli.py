@@ -1,0 +1,61 @@
+"""The `lotwatch-edge` command. It imports its work late, so that `--help` and mistakes are answered at once."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lotwatch_edge.stopping import Stop, on_stop_signal
+from lotwatch_edge.terminal import run_app
+
+app = typer.Typer(
+    add_completion=False, pretty_exceptions_enable=False, help="The car-park camera that reports only what is unusual."
+)
+ConfigPath = Annotated[Path, typer.Option("--config", metavar="FILE", help="The camera's TOML configuration.")]
+
+
+@app.command()
+def run(path: ConfigPath) -> None:
+    """Watch the source, and publish alarms, snapshots, clips and health over MQTT."""
+    on_stop_signal(lambda: os._exit(0))  # nothing needs saving yet, and the compiler would swallow an exception
+    logging.basicConfig(format="lotwatch-edge: %(message)s")
+    logging.getLogger("lotwatch_edge").setLevel(logging.INFO)
+    from lotwatch_edge.config import load_config
+    from lotwatch_edge.link.connection import tls_context
+
+    config = load_config(path)
+    tls_context(config.mqtt)
+    from lotwatch_edge.equipment import open_model, open_source
+
+    source = open_source(config.camera, path)
+    model = open_model(config, source)
+    from lotwatch_edge.service import Service
+
+    service = Service(config, source, model)
+    stop = Stop()
+    on_stop_signal(stop.request)
+    service.run(stop)
+
+
+@app.command()
+def check(path: ConfigPath) -> None:
+    """Say what is wrong with the source, model, storage or broker."""
+    from lotwatch_edge.config import load_config
+
+    config = load_config(path)
+    from lotwatch_edge.check import Checkup
+
+    print(f"ok    camera   {config.camera.name}")
+    errors = []
+    for subject, text, error in Checkup(config, path).findings():
+        print(f"{'WRONG' if error else 'ok':5} {subject:8} {text}", flush=True)
+        if error:
+            errors.append(error)
+    if errors:
+        raise errors[0]
+
+
+def main() -> None:
+    run_app(app, "lotwatch-edge")

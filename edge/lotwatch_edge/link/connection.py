@@ -1,0 +1,204 @@
+"""One connection to a broker, driven by one thread.
+
+paho resends what it holds in its own order and cannot withdraw a message, so each connection gets a new client, and
+the caller decides what to send again. Callbacks only collect: an exception in one would leave paho broken.
+"""
+
+import logging
+import random
+import select
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from paho.mqtt import client as mqtt
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
+
+from lotwatch_edge.link.messages import MAX_MESSAGE_BYTES
+from lotwatch_edge.link.settings import MqttSettings
+from lotwatch_edge.stopping import Stop
+from lotwatch_hw.errors import FailureError, InputError
+
+KEEPALIVE_S = 30
+ANSWER_S = 10  # how long the broker may take to answer a request
+SESSION_S = 30 * 86_400  # how long it keeps messages for a persistent client that is away
+MAX_PACKET_BYTES = MAX_MESSAGE_BYTES + 1000  # with topic and header
+BAD_LOGIN = (134, 135)  # MQTT 5 reason codes; paho maps 3.1.1's onto them
+BAD_PROTOCOL = 132
+
+log = logging.getLogger(__name__)
+
+
+class LinkError(FailureError):
+    """The connection could not be made, or is lost."""
+
+
+class RefusedError(LinkError):
+    """The broker is there, but the settings do not suit it."""
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+
+
+class Connection:
+    def __init__(
+        self, settings: MqttSettings, client_id: str, *, will: Message | None = None, persistent: bool = False
+    ) -> None:
+        """Connects, or raises LinkError. A persistent client's subscriptions go on collecting while it is away."""
+        self.address = settings.address
+        self.max_packet_bytes: int | None = None  # the broker's limit, if it states one
+        self.verdicts: dict[int, ReasonCode] = {}  # on requests, by packet id; the caller takes them out
+        self.inbox: list[mqtt.MQTTMessage] = []  # the caller takes them out, and acknowledges each
+        self._welcome: ReasonCode | None = None
+        self._version_5 = settings.protocol != "3.1.1"
+        self._client = client = mqtt.Client(
+            CallbackAPIVersion.VERSION2,
+            client_id,
+            clean_session=None if self._version_5 else not persistent,
+            protocol=mqtt.MQTTv5 if self._version_5 else mqtt.MQTTv311,
+            reconnect_on_failure=False,
+            manual_ack=True,
+        )
+        client.on_connect = self._on_connect
+        client.on_publish = lambda _, __, packet, reason, ___: self.verdicts.update({packet: reason})
+        client.on_subscribe = lambda _, __, packet, reasons, ___: self.verdicts.update({packet: max(reasons)})
+        client.on_message = lambda _, __, message: self.inbox.append(message)
+        client.username_pw_set(*settings.credentials)
+        if context := tls_context(settings):
+            client.tls_set_context(context)
+        if will:
+            client.will_set(*will, qos=1, retain=True)
+        try:
+            self._connect(persistent)
+        except LinkError:
+            self.close()
+            raise
+
+    def publish(self, message: Message, retain: bool = False) -> int:
+        """Send with QoS 1. Returns the packet id that the broker's verdict will come under."""
+        return self._client.publish(*message, qos=1, retain=retain).mid
+
+    def subscribe(self, filters: list[str]) -> int:
+        """Returns the packet id. The verdict may come after all that the broker has kept for this client."""
+        return self._client.subscribe([(name, 1) for name in filters])[1] or 0
+
+    def acknowledge(self, message: mqtt.MQTTMessage) -> None:
+        self._client.ack(message.mid, message.qos)
+
+    def await_verdict(self, packet: int, timeout_s: float = ANSWER_S) -> ReasonCode:
+        self._poll_until(lambda: packet in self.verdicts, timeout_s)
+        return self.verdicts.pop(packet)
+
+    def poll(self, timeout_s: float, bell: socket.socket | None = None) -> None:
+        """Wait for traffic, or for `bell` to become readable, and handle it."""
+        link = self._client.socket()
+        if isinstance(link, socket.socket) and not (isinstance(link, ssl.SSLSocket) and link.pending()):
+            select.select([link, bell] if bell else [link], [link] if self._client.want_write() else [], [], timeout_s)
+        try:
+            lost = self._client.loop(0) or self._client.socket() is None
+        except Exception as error:  # paho's parser raises many kinds
+            raise LinkError(f"{self.address} sent something that is not MQTT") from error
+        if lost:
+            raise LinkError(f"{self.address} closed the connection or stopped answering")
+
+    def leave(self) -> None:
+        """Say goodbye, so that the broker does not publish the will."""
+        self._client.disconnect()
+
+    def close(self) -> None:
+        if link := self._client.socket():
+            link.close()
+
+    def _connect(self, persistent: bool) -> None:
+        _, host, port = self.address
+        try:
+            if self._version_5:
+                terms = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+                terms.SessionExpiryInterval = SESSION_S if persistent else 0
+                terms.MaximumPacketSize = MAX_PACKET_BYTES
+                # Mosquitto 2.0 loses a place in this window for each oversize message that it withholds; its own is 20.
+                terms.ReceiveMaximum = 65_535
+                self._client.connect(host, port, KEEPALIVE_S, clean_start=not persistent, properties=terms)
+            else:
+                self._client.connect(host, port, KEEPALIVE_S)
+            if isinstance(link := self._client.socket(), socket.socket):
+                link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        except ssl.SSLCertVerificationError as error:
+            raise RefusedError(f"{self.address}: its certificate is not trusted: {error.verify_message}") from error
+        except (ssl.SSLError, ConnectionResetError) as error:
+            raise LinkError(f"{self.address} broke off the connection: does that port speak TLS?") from error
+        except OSError as error:
+            raise LinkError(f"cannot reach {self.address}: {error.strerror or error}") from error
+        with suppress(LinkError):
+            self._poll_until(lambda: self._welcome is not None, ANSWER_S)
+        if self._welcome is None:
+            raise LinkError(f"{self.address} gave no MQTT answer: check the port, mqtt:// or mqtts://, and protocol")
+        if self._welcome.value in BAD_LOGIN:
+            raise RefusedError(f"{self.address} refused the username and password")
+        if self._welcome.value == BAD_PROTOCOL:
+            raise RefusedError(f"{self.address} does not speak this version of MQTT: set protocol to 3.1.1 or 5")
+        if self._welcome.is_failure:
+            raise LinkError(f"{self.address} refused the connection: {self._welcome}")
+
+    def _poll_until(self, done: Callable[[], bool], timeout_s: float) -> None:
+        deadline = time.monotonic() + timeout_s
+        while not done():
+            if time.monotonic() > deadline:
+                raise LinkError(f"{self.address} did not answer within {timeout_s:g} s")
+            self.poll(0.2)
+
+    def _on_connect(self, _: mqtt.Client, __: object, ___: object, reason: ReasonCode, terms: object) -> None:
+        self._welcome = reason
+        self.max_packet_bytes = getattr(terms, "MaximumPacketSize", None)
+
+
+def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
+    """None for mqtt://. Raises InputError for a bad CA file."""
+    return _trusting(settings.ca_file) if settings.address.scheme == "mqtts" else None
+
+
+@cache
+def _trusting(ca_file: Path | None) -> ssl.SSLContext:
+    # Not create_default_context: from Python 3.13 it rejects the home-made authorities that brokers often use.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    try:
+        if ca_file:
+            context.load_verify_locations(ca_file)
+        else:
+            context.load_default_certs()
+    except OSError as error:
+        cause = "no PEM certificate in it" if isinstance(error, ssl.SSLError) else error.strerror
+        raise InputError(f"{ca_file}: cannot use this CA file: {cause}") from error
+    return context
+
+
+def stay_connected(
+    connect: Callable[[], Connection], serve: Callable[[Connection, bool], None], stop: Stop, longest_pause_s: float
+) -> None:
+    """Call `serve` on one connection after another until it returns. It is told whether an outage came before."""
+    complaint = None
+    pause_s = 0.25
+    while not stop.requested:
+        began = time.monotonic()
+        try:
+            with closing(connect()) as connection:
+                after_outage, complaint = complaint is not None, None
+                serve(connection, after_outage)
+                connection.leave()
+                return
+        except LinkError as error:
+            if str(error) != complaint:
+                log.warning("%s%s", error, "" if stop.requested else "; will keep trying")
+            complaint = str(error)
+        pause_s = 0.5 if time.monotonic() - began > KEEPALIVE_S else min(2 * pause_s, longest_pause_s)
+        stop.sleep(pause_s * random.uniform(0.5, 1))  # so that a site's cameras do not all return at once

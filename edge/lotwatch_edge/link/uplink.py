@@ -1,0 +1,106 @@
+"""The camera's network thread: availability, health and the journal, through outages."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import msgspec
+
+from lotwatch_edge.alarms.journal import Entry, Journal
+from lotwatch_edge.link.connection import Connection, LinkError, Message, stay_connected
+from lotwatch_edge.link.courier import Courier
+from lotwatch_edge.link.messages import Health
+from lotwatch_edge.link.settings import MqttSettings
+from lotwatch_edge.link.topics import topic
+from lotwatch_edge.stopping import Stop
+
+LONGEST_PAUSE_S = 10.0  # between attempts to connect
+SUBSCRIBERS_RETURN_S = 3.0  # a restarted broker may have forgotten its subscribers, so the journal waits for them
+FIRST_HEALTH_S = 1.0  # after connecting: long enough to measure a frame rate
+FAREWELL_S = 2.0
+
+log = logging.getLogger(__name__)
+
+
+class Uplink:
+    def __init__(self, settings: MqttSettings, journal: Journal, health: Callable[[], Health]) -> None:
+        self.connected = False
+        self.failure: Exception | None = None  # what ended the thread, for the service to raise
+        self._settings = settings
+        self._journal = journal
+        self._health = health
+        self._repeated: set[Entry] = set()
+        self._stop = Stop()
+        self._bell, self._bell_push = socket.socketpair()
+        self._bell.setblocking(False)
+        self._bell_push.setblocking(False)
+        self._thread = threading.Thread(target=self._run, name="uplink", daemon=True)
+        self._thread.start()
+
+    def wake(self) -> None:
+        """There is something new in the journal."""
+        with suppress(OSError):  # already ringing, or closed
+            self._bell_push.send(b".")
+
+    def close(self) -> None:
+        self._stop.request()
+        self.wake()
+        self._thread.join(FAREWELL_S + 1)  # it may be stuck looking up the broker's name
+        self._bell.close()
+        self._bell_push.close()
+
+    def _run(self) -> None:
+        try:
+            stay_connected(self._connect, self._serve, self._stop, LONGEST_PAUSE_S)
+        except Exception as error:
+            self.failure = error
+
+    def _connect(self) -> Connection:
+        return Connection(self._settings, f"lotwatch-{self._journal.camera}", will=self._availability("offline"))
+
+    def _serve(self, connection: Connection, after_outage: bool) -> None:
+        log.info("connected to %s", connection.address)
+        last_heard = time.monotonic()
+        courier = Courier(self._journal, connection, last_heard + SUBSCRIBERS_RETURN_S * after_outage)
+        health_due = last_heard + FIRST_HEALTH_S
+        notices = {connection.publish(self._availability("online"), retain=True)}
+        self.connected = True
+        try:
+            while not self._stop.requested:
+                courier.advance()
+                now = time.monotonic()
+                for packet in notices & connection.verdicts.keys():
+                    notices.remove(packet)
+                    del connection.verdicts[packet]
+                    last_heard = now
+                    if not self._journal.undelivered and not courier.doubtful(now):
+                        self._repeated.clear()
+                if now >= health_due and not notices:
+                    notices.add(self._publish_health(connection))
+                    health_due = now + self._settings.health_seconds
+                connection.poll(0.25 if self._journal.undelivered else 1.0, self._bell)
+                with suppress(BlockingIOError):
+                    self._bell.recv(4096)
+        except LinkError:
+            self._send_again(courier.doubtful(last_heard))
+            raise
+        finally:
+            self.connected = False
+        self._publish_health(connection)
+        connection.await_verdict(connection.publish(self._availability("offline"), retain=True), FAREWELL_S)
+
+    def _send_again(self, doubtful: set[Entry]) -> None:
+        """Each only once, or a link that keeps dropping would never get further."""
+        for entry in doubtful - self._repeated:
+            self._journal.mark(entry, delivered=False)
+        self._repeated |= doubtful
+
+    def _publish_health(self, connection: Connection) -> int:
+        message = Message(topic(self._journal.camera, "health"), msgspec.json.encode(self._health()))
+        return connection.publish(message, retain=True)
+
+    def _availability(self, state: str) -> Message:
+        return Message(topic(self._journal.camera, "availability"), state.encode())

@@ -1,0 +1,113 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from lotwatch_edge.alarms import journal as journal_module
+from lotwatch_edge.alarms.incident import Incident
+from lotwatch_edge.alarms.journal import Entry, Journal, Part
+from lotwatch_hw.errors import InputError
+
+INCIDENT = Incident(7, 0.6, "speed", "ran", 2.0, (1, 2, 3, 4), 5)
+
+
+def opened(folder, camera="north", max_bytes=1000):
+    return closing(Journal(folder, camera, max_bytes))
+
+
+def add(journal, **sizes):
+    alarm = journal.add_alarm(INCIDENT, 1e9, None)
+    for part, size in sizes.items():
+        with journal.adding(alarm, Part[part.upper()]) as path:
+            path.write_bytes(bytes(size))
+    return alarm
+
+
+def media(folder):
+    return sorted(path.name.partition("-")[2].lstrip("0") for path in (folder / "media").iterdir())
+
+
+def test_identity_seq_and_backlog_survive_a_restart(tmp_path):
+    with opened(tmp_path) as journal:
+        first = add(journal, clip=10)
+    with opened(tmp_path) as journal:
+        assert journal.undelivered == 2
+        second = add(journal)
+        assert (first.seq, second.seq, second.journal) == (1, 2, first.journal)
+        waiting = json.loads(journal.content(journal.next_undelivered(Part.ALARM)))
+        assert (waiting["id"], waiting["time"]) == (first.id, "2001-09-09T01:46:40Z")
+
+
+def test_a_clip_waits_for_its_alarm(tmp_path):
+    with opened(tmp_path) as journal:
+        alarm = add(journal, clip=10)
+        assert journal.next_undelivered(Part.CLIP) is None
+        journal.mark(journal.next_undelivered(Part.ALARM), delivered=True)
+        assert journal.next_undelivered(Part.CLIP).alarm == alarm.id
+
+
+def test_a_renamed_camera_counts_afresh_and_its_old_alarms_go_last(tmp_path):
+    with opened(tmp_path) as journal:
+        old = add(journal)
+    with opened(tmp_path, "south") as journal:
+        new = add(journal)
+        assert new.seq == 1 and new.id != old.id
+        assert (journal.next_undelivered(Part.ALARM).alarm, journal.undelivered) == (new.id, 2)
+
+
+def test_delivered_media_go_first_and_then_the_oldest_clip(tmp_path):
+    with opened(tmp_path) as journal:
+        add(journal, snapshot=50, clip=400)
+        journal.mark(Entry(add(journal, clip=400).id, Part.CLIP, "north"), delivered=True)
+        add(journal, clip=400)
+        assert media(tmp_path) == ["1.jpg", "1.mp4", "3.mp4"]
+        add(journal, clip=400)
+        assert media(tmp_path) == ["1.jpg", "3.mp4", "4.mp4"]
+
+
+def test_alarms_are_bounded(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(journal_module, "MAX_ALARMS", 3)
+    with opened(tmp_path) as journal:
+        alarms = [add(journal) for _ in range(5)]
+        assert (journal.undelivered, journal.next_undelivered(Part.ALARM).alarm) == (3, alarms[2].id)
+    assert "dropped undelivered" in caplog.text
+
+
+def test_a_restart_sends_a_provisional_clip_and_clears_drafts(tmp_path):
+    with opened(tmp_path) as journal:
+        with journal.adding(add(journal), Part.CLIP, provisional=True) as path:
+            path.write_bytes(b"lead-up")
+        assert journal.undelivered == 1
+    (tmp_path / "media/.0123.part").touch()
+    (tmp_path / "media/my-holiday.mp4").touch()
+    with opened(tmp_path) as journal:
+        assert journal.undelivered == 2
+    assert media(tmp_path) == ["1.mp4", "holiday.mp4"]
+
+
+def test_a_deleted_clip_is_forgotten(tmp_path):
+    with opened(tmp_path) as journal:
+        alarm = add(journal, clip=10)
+        (tmp_path / "media" / f"{alarm.id}.mp4").unlink()
+        assert journal.content(Entry(alarm.id, Part.CLIP, "north")) is None
+        assert journal.undelivered == 1
+
+
+@pytest.mark.parametrize("damage", [lambda whole: b"junk" * 2000, lambda whole: whole[:6000]])
+def test_a_damaged_journal_is_set_aside(tmp_path, damage):
+    with opened(tmp_path) as journal:
+        before = add(journal)
+    file = tmp_path / "journal.sqlite"
+    file.write_bytes(damage(file.read_bytes()))
+    with opened(tmp_path) as journal:
+        after = add(journal)
+    assert after.seq == 1 and after.journal != before.journal
+    assert (tmp_path / "journal.sqlite.damaged").exists()
+
+
+def test_a_newer_journal_is_refused(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "journal.sqlite")) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(InputError, match="version 2 is newer"):
+        opened(tmp_path)
