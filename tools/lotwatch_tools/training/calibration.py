@@ -15,7 +15,7 @@ FEWEST_IN_TAIL = 3
 MOST_MARGIN = 0.12  # over the worst track, each time that there are e times too few; a guess from few is wild
 
 # However uniform the training walks were, less than this is never worth an operator's attention.
-LEAST = {"sofm": 7 * ONE // 2, "ground": 2 * ONE // 3, "speed": ONE // 2, "dwell": 12_000}
+LEAST = {"sofm": 7 * ONE // 2, "ground": 4 * ONE // 5, "speed": ONE // 2, "dwell": 12_000}
 
 
 class Calibration(NamedTuple):

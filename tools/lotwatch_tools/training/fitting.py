@@ -24,6 +24,7 @@ from lotwatch_tools.training.walks import Walks
 
 SEED = 1
 FOLDS = 5
+RUNS_A_FOLD = 4  # of consecutive tracks: people who walk together must be held out together
 SHORTEST_MS = 2000
 MOST_STEPS = 1_500_000  # 100 hours of walking; past that, tracks are drawn at random
 MOST_FITTED_STEPS = 400_000
@@ -107,7 +108,8 @@ def _held_out_peaks(walks: Walks, size: Size, scale: Perspective, random: np.ran
     """Each track is judged by a model fitted without it. A lone track leaves nothing to fit."""
     starts = starts_of(walks.owners)
     peaks = [np.zeros((len(DETECTORS), 0), np.int32)]
-    folds = np.repeat(random.permutation(len(starts)) % FOLDS, np.diff(starts, append=len(walks.owners)))
+    run = max(1, len(starts) // (FOLDS * RUNS_A_FOLD))
+    folds = np.repeat(np.arange(len(starts)) // run % FOLDS, np.diff(starts, append=len(walks.owners)))
     for fold in with_progress(range(min(FOLDS, len(starts)) if len(starts) > 1 else 0), "Calibrating"):
         held_out = walks.only(folds == fold)
         evidence = evidence_of(held_out.steps, _fit(walks.only(folds != fold), size, scale, random))
