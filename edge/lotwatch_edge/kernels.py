@@ -3,6 +3,7 @@
 import hashlib
 import re
 import sys
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -21,7 +22,10 @@ def kernel(*arguments: Any) -> Callable[[Function], Function]:
     def compile_cached(function: Function) -> Function:
         # numba's cache watches only the function's own file, and names its entries after __qualname__.
         function.__qualname__ += "_" + _source_digest(function.__module__)
-        return cast(Function, numba.njit(arguments, cache=True, error_model="numpy")(function))
+        with warnings.catch_warnings():
+            # A step compiled for one record type also serves those that extend it, and numba says so each time.
+            warnings.filterwarnings("ignore", "(?s).*has been considered a subtype of")
+            return cast(Function, numba.njit(arguments, cache=True, error_model="numpy")(function))
 
     return compile_cached
 

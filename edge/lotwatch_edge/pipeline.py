@@ -1,0 +1,45 @@
+"""Frame in; tracks, scores and incidents out. No I/O, no clock, no threads."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from lotwatch_edge.alarms.incident import Incident
+from lotwatch_edge.config import Config
+from lotwatch_edge.detectors.judge import Judge
+from lotwatch_edge.model.file import Model
+from lotwatch_edge.sightings import Sightings
+from lotwatch_edge.vision.vision import Vision
+from lotwatch_hw.frames import Frame, Geometry, Image
+
+
+class Result(NamedTuple):
+    sightings: Sightings  # the caller's to keep
+    scores: tuple[float, ...]  # the frame's highest, for each of Pipeline.detectors; 1 is the alarm threshold
+    incidents: list[Incident]
+
+
+class Pipeline:
+    def __init__(self, geometry: Geometry, config: Config, model: Model | None) -> None:
+        self._vision = Vision(geometry, config.vision, model.perspective if model else None)
+        self._judge = Judge(geometry.source, config.alarms, model)
+        self.detectors = self._judge.detectors
+
+    @property
+    def mask(self) -> Image:
+        """The last frame's cleaned foreground, 0 or 255, at analysis size."""
+        return self._vision.mask()
+
+    @property
+    def background(self) -> Image:
+        """The empty scene as learned so far: grey, at analysis size."""
+        return self._vision.background()
+
+    def process(self, frame: Frame, lap: Callable[[str], None] = lambda stage: None) -> Result:
+        """`lap` is called with each stage's name as it ends, for callers that keep time."""
+        self._vision.segment(frame)
+        lap("segment")
+        sightings = self._vision.track()
+        lap("track")
+        scores, incidents = self._judge.update(frame.number, frame.time, sightings)
+        lap("detect")
+        return Result(sightings, scores, incidents)

@@ -1,0 +1,171 @@
+"""A small picture of each object, which finds it where its silhouette is shared, broken or partly hidden."""
+
+import numpy as np
+
+from lotwatch_edge.kernels import Record, Records, step
+from lotwatch_edge.vision.levels import Plane, distance, lane
+from lotwatch_edge.vision.shapes import ONE, PIXEL
+from lotwatch_edge.vision.silhouettes import NONE
+from lotwatch_hw.frames import Image
+
+# A template is COLUMNS x ROWS cells over the object's box. A patch is the picture on the same grid, with a MARGIN
+# to search in. Both are flat, STRIDE cells a row, so that a comparison is one loop that vectorises.
+COLUMNS, ROWS, MARGIN = 8, 16, 4
+STRIDE = COLUMNS + 2 * MARGIN
+TEMPLATE_CELLS = ROWS * STRIDE
+PATCH_CELLS = (ROWS + 2 * MARGIN + 1) * STRIDE
+CHANNELS = 5
+_Y, _U, _V, _COVER = 0, 1, 2, 3  # in a patch the cover is 1 for foreground, 0 for background, NONE outside
+_RIVAL = 4  # in a patch: how well another object explains the cell
+_FINE = 16  # templates keep this fraction of a level
+_SOLID = 16  # the cover of a cell that is always foreground
+_CENTRE = MARGIN * STRIDE + MARGIN
+
+_ANY_COLOUR = 24  # what a foreground cell is worth whatever its colour
+_SAME_COLOUR = 48  # and what it adds, less the difference in levels
+_ABSENT = 16  # the cost of background where the object should be
+_STRAY = 2  # the cost of moving one cell from the prediction, squared, in ONEths of a perfect fit
+
+
+@step
+def _cell_size(thing: Record) -> tuple[int, int]:
+    return max(thing.width, thing.height // 2) // COLUMNS + 1, thing.height // ROWS + 1
+
+
+@step
+def _fit(template: Plane, cell: int, y: int, u: int, v: int) -> int:
+    difference = lane(
+        distance(template[_Y, cell] >> 4, y)
+        + 2 * lane(distance(template[_U, cell] >> 4, u) + distance(template[_V, cell] >> 4, v))
+    )
+    return lane((template[_COVER, cell] >> 4) * lane(_ANY_COLOUR + max(lane(_SAME_COLOUR - difference), lane(0))))
+
+
+@step
+def sample(thing: Record, margin: int, yuv: Image, colours: Image, mask: Image, patch: Plane) -> None:
+    """Fill the patch around where the object is thought to be."""
+    height, width = mask.shape
+    cell_width, cell_height = _cell_size(thing)
+    left = thing.found_x - cell_width * (STRIDE - 1) // 2
+    top = thing.found_y - cell_height * (ROWS + 2 * MARGIN - 1) // 2
+    patch[_RIVAL] = 0
+    for row in range(MARGIN - margin, MARGIN + ROWS + margin):
+        y = (top + row * cell_height) // PIXEL
+        for column in range(MARGIN - margin, MARGIN + COLUMNS + margin):
+            x, cell = (left + column * cell_width) // PIXEL, row * STRIDE + column
+            if not (0 <= x < width and 0 <= y < height):
+                patch[_COVER, cell] = NONE
+                continue
+            patch[_COVER, cell] = mask[y, x]
+            patch[_Y, cell] = yuv[y, x]
+            patch[_U, cell], patch[_V, cell] = colours[y >> 1, x >> 1], colours[(height + y) >> 1, x >> 1]
+
+
+@step
+def mark_rivals(objects: Records, row: int, templates: Plane, patch: Plane) -> None:
+    thing = objects[row]
+    cell_width, cell_height = _cell_size(thing)
+    for other_row, other in enumerate(objects):
+        if other_row == row or other.home == NONE or other.looks == 0 or (other.track == 0 and thing.track != 0):
+            continue
+        other_width, other_height = _cell_size(other)
+        # The centre of the patch's first cell, from the corner of the rival's template.
+        left = thing.found_x - cell_width * (STRIDE - 1) // 2 - other.found_x + other_width * COLUMNS // 2
+        top = thing.found_y - cell_height * (ROWS + 2 * MARGIN - 1) // 2 - other.found_y + other_height * ROWS // 2
+        if not -STRIDE * cell_width < left < COLUMNS * other_width:
+            continue
+        template, across = templates[other_row], (1 << 24) // other_width
+        for patch_row in range(ROWS + 2 * MARGIN):
+            other_cell_row = (top + patch_row * cell_height) // other_height
+            if not 0 <= other_cell_row < ROWS:
+                continue
+            for column in range(STRIDE):
+                other_column, cell = (left + column * cell_width) * across >> 24, patch_row * STRIDE + column
+                if 0 <= other_column < COLUMNS and patch[_COVER, cell] == 1:
+                    other_cell = other_cell_row * STRIDE + other_column
+                    fit = _fit(template, other_cell, patch[_Y, cell], patch[_U, cell], patch[_V, cell])
+                    patch[_RIVAL, cell] = max(patch[_RIVAL, cell], fit)
+
+
+@step
+def _score(template: Plane, patch: Plane, offset: int) -> tuple[int, int]:
+    """What the object explains here that no rival does, and what it lacks."""
+    ys, us, vs = patch[_Y, offset:], patch[_U, offset:], patch[_V, offset:]
+    covers, rivals = patch[_COVER, offset:], patch[_RIVAL, offset:]
+    explained = lacking = np.int32(0)
+    for cell in range(TEMPLATE_CELLS):
+        gain = max(lane(_fit(template, cell, ys[cell], us[cell], vs[cell]) - rivals[cell]), lane(0))
+        explained = np.int32(explained + lane(gain * lane(covers[cell] == 1)))
+        lacking = np.int32(lacking + lane((template[_COVER, cell] >> 4) * lane(covers[cell] == 0)))
+    return int(explained), int(lacking) * _ABSENT
+
+
+@step
+def _perfect_fit(template: Plane) -> int:
+    total = 1
+    for cell in range(TEMPLATE_CELLS):
+        total += template[_COVER, cell] >> 4
+    return total * (_ANY_COLOUR + _SAME_COLOUR)
+
+
+@step
+def search(thing: Record, template: Plane, patch: Plane) -> None:
+    """Move `found_x` and `found_y` to the best fit in the patch, and set `support`."""
+    cell_width, cell_height = _cell_size(thing)
+    perfect = _perfect_fit(template)
+    best, best_x, best_y, best_explained = -(1 << 40), 0, 0, 0
+    for spacing, count in ((2, MARGIN // 2), (1, 1)):
+        around_x, around_y = best_x, best_y
+        for down in range(-count, count + 1):
+            for across in range(-count, count + 1):
+                x, y = around_x + across * spacing, around_y + down * spacing
+                if max(abs(x), abs(y)) > MARGIN:
+                    continue
+                explained, lacking = _score(template, patch, _CENTRE + y * STRIDE + x)
+                stray_x = (thing.found_x - thing.x) * 16 // cell_width + 16 * x
+                stray_y = (thing.found_y - thing.y) * 16 // cell_height + 16 * y
+                score = explained - lacking - perfect * _STRAY * (stray_x**2 + stray_y**2) // (ONE * 256)
+                if score > best:
+                    best, best_x, best_y, best_explained = score, x, y, explained
+    thing.found_x += best_x * cell_width
+    thing.found_y += best_y * cell_height
+    thing.support = ONE * best_explained // perfect
+
+
+@step
+def learn(template: Plane, patch: Plane, rate: int) -> None:
+    """Move the template toward the middle of the patch by `rate` ONEths, except under rivals."""
+    for row in range(ROWS):
+        for column in range(COLUMNS):
+            cell = row * STRIDE + column
+            cover = patch[_COVER, cell + _CENTRE]
+            if rate < ONE and (cover == NONE or patch[_RIVAL, cell + _CENTRE] > _SOLID * _ANY_COLOUR // 2):
+                continue
+            colour_rate = rate if template[_COVER, cell] > _FINE * _SOLID // 4 else max(rate, ONE // 2)
+            template[_COVER, cell] += ((cover == 1) * _SOLID * _FINE - template[_COVER, cell]) * rate // ONE
+            if cover == 1 or rate == ONE:
+                for channel in (_Y, _U, _V):
+                    change = patch[channel, cell + _CENTRE] * _FINE - template[channel, cell]
+                    template[channel, cell] += change * colour_rate // ONE
+
+
+@step
+def unlikeness(one: Plane, other: Plane) -> int:
+    """The mean difference in colour between two templates, in levels, compared in bands so that pose matters little."""
+    total = weights = 0
+    for band in range(4):
+        one_cover = other_cover = 0
+        cells = range(band * TEMPLATE_CELLS // 4, (band + 1) * TEMPLATE_CELLS // 4)
+        for cell in cells:
+            one_cover, other_cover = one_cover + one[_COVER, cell], other_cover + other[_COVER, cell]
+        weight = min(one_cover, other_cover)
+        if weight == 0:
+            continue
+        for channel in (_Y, _U, _V):
+            one_sum = other_sum = 0
+            for cell in cells:
+                one_sum += one[channel, cell] * one[_COVER, cell]
+                other_sum += other[channel, cell] * other[_COVER, cell]
+            total += weight * abs(one_sum // one_cover - other_sum // other_cover) * (1 if channel == _Y else 2)
+        weights += weight
+    return total // (_FINE * max(weights, 1))

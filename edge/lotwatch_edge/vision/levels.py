@@ -1,0 +1,35 @@
+"""The fixed-point format of the background's planes, and arithmetic that stays in 16-bit lanes."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lotwatch_edge.kernels import step
+
+Plane = NDArray[np.int16]
+
+LEVEL = 64  # one grey level in a plane
+BLACK = 16  # video black; planes hold luma above it, so that a change of light is a plain product
+GREY = 128  # and chroma about this, for the same reason
+WHOLE = 1 << 15  # 1.0 in rates and gains
+
+
+@step
+def lane(value: int) -> int:
+    """numba widens all integers to 64 bits; narrowing each result lets LLVM use 16-bit vector lanes."""
+    return np.int16(value)  # type: ignore[return-value]
+
+
+@step
+def part(value: int, share: int) -> int:
+    """`value * share / WHOLE`, rounded."""
+    return lane((np.int32(value) * np.int32(share) + WHOLE // 2) >> 15)
+
+
+@step
+def to_plane(pixel: int, zero: int) -> int:
+    return lane((lane(pixel) - zero) * LEVEL)
+
+
+@step
+def distance(first: int, second: int) -> int:
+    return lane(abs(lane(first - second)))

@@ -1,0 +1,31 @@
+"""What the tracker's steps need to know about the view as a whole."""
+
+import numpy as np
+
+from lotwatch_edge.kernels import Record, step
+from lotwatch_edge.vision.shapes import ONE, PIXEL
+
+SCENE = np.dtype(
+    [
+        (name, np.int64)
+        for name in (
+            "width",  # px
+            "height",
+            "picture_height",  # picture units
+            "elapsed",  # ms since the last frame
+            "last_track",
+            "stature_at_top",  # PIXELs; with the slope 0 while the perspective is unknown
+            "stature_slope",  # in ONEs, squared
+            "samples",  # of walkers' heights, ever
+        )
+    ]
+)
+_SHORTEST = 8 * PIXEL
+
+
+@step
+def stature(scene: Record, y: int) -> int:
+    """The height of a person whose middle is at `y`, or 0 if that is not known yet."""
+    if scene.stature_at_top == 0 and scene.stature_slope == 0:
+        return 0
+    return int(max(scene.stature_at_top + scene.stature_slope * y // (ONE * ONE), _SHORTEST))

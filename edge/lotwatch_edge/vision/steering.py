@@ -1,0 +1,63 @@
+"""The tracker tells the background what to protect and what to absorb."""
+
+from numba import uint8
+
+from lotwatch_edge.kernels import Record, Records, kernel, record, step
+from lotwatch_edge.vision.background import ABSORB, FROZEN, SLOW
+from lotwatch_edge.vision.kinds import PERSON
+from lotwatch_edge.vision.lives import has_settled
+from lotwatch_edge.vision.matching import MATCHED
+from lotwatch_edge.vision.objects import OBJECT, Box, bounds, box_of, is_transient
+from lotwatch_edge.vision.silhouettes import NONE, RUN, SILHOUETTE
+from lotwatch_hw.frames import Image
+
+
+@step
+def _paint(paces: Image, within: Box, pace: int) -> None:
+    """Set the pace of the foreground, and its margin, in a box."""
+    for y in range(max(within[1] - 1, 0), min(within[3] + 1, len(paces))):
+        line = paces[y, max(within[0] - 1, 0) : max(within[2] + 1, 0)]
+        for x in range(len(line)):
+            line[x] = pace if line[x] else 0
+
+
+@step
+def _paint_runs(paces: Image, silhouette: Record, runs: Records, pace: int) -> None:
+    index = silhouette.first_run
+    while index != NONE:
+        run = runs[index]
+        _paint(paces, (run.start, run.y, run.stop, run.y + 1), pace)
+        index = run.next
+
+
+@kernel(record(OBJECT)[::1], record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], uint8[:, ::1])
+def steer(objects: Records, silhouettes: Records, runs: Records, matrix: Image, paces: Image) -> None:
+    """`paces` comes as the mask with a margin, so all of the foreground starts as UNEXPLAINED."""
+    for column, silhouette in enumerate(silhouettes):
+        tracked = settled = False
+        for row, thing in enumerate(objects):
+            if thing.steps and matrix[row, column] == MATCHED:
+                settled |= has_settled(thing)
+                tracked |= not has_settled(thing) and not is_transient(thing)
+        if tracked:
+            _paint(paces, bounds(silhouette), SLOW)
+        elif settled or silhouette.phantom:
+            _paint_runs(paces, silhouette, runs, ABSORB)
+    for thing in objects:
+        if thing.steps and has_settled(thing):
+            _paint(paces, box_of(thing), ABSORB)
+    for thing in objects:
+        if thing.steps and has_settled(thing):
+            thing.steps = 0
+        elif thing.steps and thing.home != NONE and thing.kind == PERSON and not is_transient(thing):
+            left, top, right, bottom = box_of(thing)
+            _paint(paces, (left - 1, top - 1, right + 1, bottom + 1), FROZEN)
+
+
+@kernel(record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], uint8[:, ::1])
+def draw_foreground(silhouettes: Records, runs: Records, matrix: Image, mask: Image) -> None:
+    """Every silhouette but the phantoms that no object holds."""
+    for run in runs:
+        column = run.silhouette
+        if column != NONE and (not silhouettes[column].phantom or (matrix[:, column] == MATCHED).any()):
+            mask[run.y, run.start : run.stop] = 255
