@@ -116,15 +116,21 @@ class FrameFolder:
     def __iter__(self) -> Iterator[Decoded]:
         unreadable = []
         for number, file in enumerate(self._files, 1):
-            try:
-                with av.open(io.BytesIO(file.read_bytes()), "r", container_options=LOCAL_ONLY) as container:
-                    picture = next(container.decode(video=0))
-            except (av.FFmpegError, OSError, IndexError, StopIteration):
-                unreadable.append(file.name)
-            else:
+            if picture := decode_picture(file):
                 yield picture, number, None
+            else:
+                unreadable.append(file.name)
         if unreadable:
             self.damage = f"{len(unreadable)} of its pictures could not be decoded, starting with {unreadable[0]}"
+
+
+def decode_picture(path: Path) -> av.VideoFrame | None:
+    """None if it cannot be read. Its content decides the format, not its name."""
+    try:
+        with av.open(io.BytesIO(path.read_bytes()), "r", container_options=LOCAL_ONLY) as container:
+            return next(container.decode(video=0), None)
+    except (av.FFmpegError, OSError, IndexError):
+        return None
 
 
 def _open(path: Path) -> InputContainer:
