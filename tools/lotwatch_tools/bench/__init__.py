@@ -1,0 +1,1 @@
+"""What each stage costs, alone and beside a pipeline assembled from libraries."""

@@ -1,0 +1,1 @@
+"""Masks and tracks scored against ground truth."""

@@ -1,0 +1,74 @@
+"""Evaluations as tables. Each section gives nothing where no scene has ground truth for it."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+from lotwatch_tools.evaluation.run import Evaluation
+from lotwatch_tools.text_tables import text_table
+
+
+def report(evaluations: list[Evaluation]) -> str:
+    return "\n\n".join(chain.from_iterable(section(evaluations) for section in (_masks, _tracks, _walks, _counts)))
+
+
+def _masks(evaluations: list[Evaluation]) -> Iterator[str]:
+    rows = [
+        [
+            run.scene,
+            run.variant,
+            str(masks.frames),
+            *(f"{part:.3f}" for part in (masks.precision, masks.recall, masks.f)),
+        ]
+        for run in evaluations
+        if (masks := run.masks)
+    ]
+    if rows:
+        yield text_table(
+            "Masks, pooled over frames", ["scene", "variant", "frames", "precision", "recall", "F"], rows, 2
+        )
+
+
+def _tracks(evaluations: list[Evaluation]) -> Iterator[str]:
+    header = ["scene", "variant", "MOTA", "IDF1", "switches", "misses", "false boxes", "true boxes"]
+    rows = [
+        [
+            *(run.scene, run.variant, f"{tracks.mota:.3f}", f"{tracks.idf1:.3f}"),
+            *map(str, (tracks.switches, tracks.misses, tracks.false_boxes, tracks.true_boxes)),
+        ]
+        for run in evaluations
+        if (tracks := run.tracks)
+    ]
+    if rows:
+        yield text_table("Tracks", header, rows, 2)
+
+
+def _walks(evaluations: list[Evaluation]) -> Iterator[str]:
+    header = ["scene", "variant", "share", "one track", "split", "shared", "missed"]
+    rows = [
+        [
+            *(run.scene, run.variant, f"{walks.one_track_share:.1%}"),
+            *map(str, (walks.one_track, walks.split, walks.shared, walks.missed)),
+        ]
+        for run in evaluations
+        if run.tracks and (walks := run.tracks.walks).one_track_share is not None
+    ]
+    if rows:
+        yield text_table("True walks that come out as exactly one track", header, rows, 2)
+
+
+def _counts(evaluations: list[Evaluation]) -> Iterator[str]:
+    """For the first variant alone: the others would add little but length."""
+    for run in evaluations:
+        if run.tracks and run.variant == evaluations[0].variant:
+            tables = run.tracks.people_counts, run.tracks.vehicle_counts
+            trues, trackeds = range(max(map(len, tables))), range(max(len(table[0]) for table in tables))
+            rows = [
+                [str(true), *("/".join(str(_cell(table, true, tracked)) for table in tables) for tracked in trackeds)]
+                for true in trues
+            ]
+            title = f"Frames by true and tracked count, people/vehicles: {run.scene}, {run.variant}"
+            yield text_table(title, ["true \\ tracked", *map(str, trackeds)], rows)
+
+
+def _cell(table: list[list[int]], row: int, column: int) -> int:
+    return table[row][column] if row < len(table) and column < len(table[row]) else 0
