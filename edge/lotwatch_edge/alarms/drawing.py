@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lotwatch_edge.sightings import PICTURE, Kind
+from lotwatch_edge.sightings import PICTURE
 from lotwatch_hw.frames import Image, Size
 
 Colour = tuple[int, int, int]  # blue, green, red
@@ -15,11 +15,6 @@ Colour = tuple[int, int, int]  # blue, green, red
 ALARM: Colour = (40, 40, 235)
 WHITE: Colour = (255, 255, 255)
 BLACK: Colour = (0, 0, 0)
-KIND_COLOURS: dict[int, Colour] = {
-    Kind.UNKNOWN: (200, 200, 200),
-    Kind.PERSON: (90, 230, 90),
-    Kind.VEHICLE: (255, 190, 70),
-}
 
 LEGIBLE_SIDE = 640  # px; the longer side of a picture that has room for lettering
 FONT = cv2.FONT_HERSHEY_SIMPLEX

@@ -13,6 +13,16 @@ PATH_STEP_S = 0.2
 PATH_POINTS = 100  # so that a path shows the last 20 s
 CAPTION_S = 5.0
 CAPTIONS = 3  # at once
+# By track id, so that a swap of identities shows. None is near the red of an alarm.
+COLOURS = (
+    (90, 230, 90),
+    (255, 190, 70),
+    (60, 230, 240),
+    (255, 160, 220),
+    (230, 240, 90),
+    (235, 235, 235),
+    (120, 190, 255),
+)
 
 
 @dataclass
@@ -42,7 +52,7 @@ class Annotator:
                 trail.points.append((x, y))
                 trail.next_point_s = frame.time + 0.99 * PATH_STEP_S
             trail.alarm = alarms.get(track, trail.alarm)
-            colour = drawing.ALARM if trail.alarm else drawing.KIND_COLOURS[kind]
+            colour = drawing.ALARM if trail.alarm else COLOURS[track % len(COLOURS)]
             drawing.draw_path(picture, [*trail.points, (x, y)], colour)
             name = "" if kind == Kind.UNKNOWN else f" {Kind(kind).name.lower()}"
             boxes.append((sighting, colour, f"{track}{name}" + (f": {trail.alarm}" if trail.alarm else "")))
