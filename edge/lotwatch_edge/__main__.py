@@ -1,0 +1,3 @@
+from lotwatch_edge.cli import main
+
+main()
