@@ -65,6 +65,7 @@ def random_steps(count=600, slots=3, seed=0):
     steps = np.zeros(count, STEP)
     steps["slot"], steps["clear"] = random.integers(slots, size=count), random.random(count) < 0.8
     steps["age"], steps["height"] = random.integers(60, size=count), FLAT.height_at_top
+    steps["doubt"] = random.integers(1, 3, count)
     for name in ("x", "y"):
         steps[name] = random.integers(-PICTURE // 8, 9 * PICTURE // 8, count)
     for name in ("vx", "vy", "trace_vx", "trace_vy", "drift_x", "drift_y"):

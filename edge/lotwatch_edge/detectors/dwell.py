@@ -67,6 +67,9 @@ def _weigh(steps: Records, paces: Grid, impatience: Grid, slots: Records, eviden
         drift = share_of_pace(paces, motion, motion.drift_x, motion.drift_y)
         _note_stops(dwelt, motion, speed)
         lost_ms = STEP_MS * (PURPOSEFUL - min(ONE, speed, drift)) // PURPOSEFUL
-        lost_ms = lost_ms * impatience[cell(impatience, motion)] // ONE if lost_ms > 0 else lost_ms // FORGIVING
+        if lost_ms > 0:
+            lost_ms = lost_ms * impatience[cell(impatience, motion)] // (ONE * motion.doubt * motion.doubt)
+        else:
+            lost_ms //= FORGIVING
         dwelt.lost_ms = max(0, min(MOST_LOST_MS, dwelt.lost_ms + lost_ms))
         evidence[index] = dwelt.lost_ms

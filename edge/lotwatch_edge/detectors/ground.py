@@ -33,5 +33,5 @@ class Ground:
 def _weigh(steps: Records, remoteness: Grid, strayed: Evidence, evidence: Evidence) -> None:
     for index, motion in enumerate(steps):
         before = strayed[motion.slot] if motion.age else 0
-        now = remoteness[cell(remoteness, motion)]
+        now = remoteness[cell(remoteness, motion)] // motion.doubt
         evidence[index] = strayed[motion.slot] = remember(before, now, MEMORY_STEPS, motion.clear)

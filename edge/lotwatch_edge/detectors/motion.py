@@ -14,8 +14,10 @@ STEPS_A_SECOND = 1000 // STEP_MS
 LONGEST_GAP_MS = 30_000  # a shorter gap is bridged by a straight line; after a longer one the track starts afresh
 WARM_UP = 3  # steps that only settle the velocity, and are not judged
 SMALLEST_PERSON = PICTURE // 200  # keeps speeds finite near the horizon
-TOP_SPEED = 30 * ONE  # heights a second
-SHARPEST_CHANGE = 3 * ONE // 2  # heights a second in one step: more is the tracker jumping, not the person
+STEEPEST = 8  # and nobody is this many times smaller than someone near the bottom of the picture
+TOP_SPEED = 6 * ONE  # heights a second; with half a height to spare, a faster move is the tracker jumping
+TRUST_MS = 1000  # seen clearly for less, a track may be a ghost, a fragment or part of a car
+SHARPEST_CHANGE = 3 * ONE // 2  # heights a second that one step can gain
 
 # Time constants, in steps.
 VELOCITY_STEPS = 2
@@ -29,6 +31,7 @@ STEP = np.dtype(
         ("slot", np.int32),
         ("age", np.int32),  # steps; at 0 a detector forgets what it knew of the slot
         ("clear", np.int32),
+        ("doubt", np.int32),  # divides evidence: 2 until the track has been seen clearly for TRUST_MS, then 1
         ("x", np.int32),  # picture units
         ("y", np.int32),
         ("height", np.int32),  # of a person at this place, in picture units
@@ -46,7 +49,7 @@ _FOLLOWED = np.dtype(
     [
         (name, np.int64)
         for name in (
-            *("track", "seen_ms", "seen_x", "seen_y", "seen_clear"),  # the last sighting
+            *("track", "seen_ms", "seen_x", "seen_y", "seen_clear", "all_clear_ms"),  # up to the last sighting
             *("end_ms", "area_x", "area_y", "clear_ms"),  # the step being gathered
             *("steps", "x", "y", "vx", "vy", "trace_vx", "trace_vy", "drift_x", "drift_y"),
         )
@@ -83,10 +86,28 @@ def steps_of(sightings: Sightings, times_ms: NDArray[np.int64], scale: Perspecti
 
 
 @step
+def _height(y: int, height_at_top: int, slope: int) -> int:
+    return max(SMALLEST_PERSON, (height_at_top + slope * 3 // 4) // STEEPEST, height_at_top + slope * y // PICTURE)
+
+
+@step
+def _skip_jump(state: Record, sighting: Record, gap_ms: int, height: int) -> None:
+    """Moves the track's past along with a jump, so that the jump is no part of its velocity."""
+    jump_x = sighting.x - state.seen_x - divide(state.vx * height * gap_ms, 1000 * ONE)
+    jump_y = sighting.y - state.seen_y - divide(state.vy * height * gap_ms, 1000 * ONE)
+    if length(jump_x, jump_y) > height // 2 + height * TOP_SPEED * gap_ms // (1000 * ONE):
+        gathered_ms = state.seen_ms + STEP_MS - state.end_ms
+        state.seen_x, state.x = state.seen_x + jump_x, state.x + jump_x
+        state.seen_y, state.y = state.seen_y + jump_y, state.y + jump_y
+        state.area_x += 2 * jump_x * gathered_ms
+        state.area_y += 2 * jump_y * gathered_ms
+
+
+@step
 def _start(state: Record, sighting: Record, time_ms: int) -> None:
     state.track = sighting.track
     state.end_ms = time_ms + STEP_MS
-    state.area_x = state.area_y = state.clear_ms = state.steps = 0
+    state.area_x = state.area_y = state.clear_ms = state.all_clear_ms = state.steps = 0
     state.vx = state.vy = state.trace_vx = state.trace_vy = state.drift_x = state.drift_y = 0
 
 
@@ -96,7 +117,8 @@ def _smooth(state: Record, x: int, y: int, height: int, clear: bool) -> None:
     change_x = clamp(divide((x - state.x) * ONE * STEPS_A_SECOND, height), TOP_SPEED) - state.vx
     change_y = clamp(divide((y - state.y) * ONE * STEPS_A_SECOND, height), TOP_SPEED) - state.vy
     change = length(change_x, change_y)
-    if change > SHARPEST_CHANGE and state.steps > 1:
+    faster = length(state.vx + change_x, state.vy + change_y) > length(state.vx, state.vy)
+    if change > SHARPEST_CHANGE and faster and state.steps > 1:
         change_x = divide(change_x * SHARPEST_CHANGE, change)
         change_y = divide(change_y * SHARPEST_CHANGE, change)
     inertia = min(state.steps, VELOCITY_STEPS if clear else 2 * VELOCITY_STEPS)
@@ -113,8 +135,10 @@ def _smooth(state: Record, x: int, y: int, height: int, clear: bool) -> None:
 def _finish_step(state: Record, height_at_top: int, slope: int, out: Record) -> None:
     x = divide(state.area_x, 2 * STEP_MS)
     y = divide(state.area_y, 2 * STEP_MS)
-    height = max(SMALLEST_PERSON, height_at_top + slope * y // PICTURE)
+    height = _height(y, height_at_top, slope)
     clear = 2 * state.clear_ms > STEP_MS
+    state.all_clear_ms += state.clear_ms
+    out.doubt = 1 if state.all_clear_ms >= TRUST_MS else 2
     if state.steps > 0:
         _smooth(state, x, y, height, clear)
     out.age, out.clear, out.x, out.y, out.height = state.steps - WARM_UP, clear, x, y, height
@@ -135,6 +159,7 @@ def _follow(
     if state.track != sighting.track or not 0 <= gap <= LONGEST_GAP_MS:
         _start(state, sighting, time_ms)
     else:
+        _skip_jump(state, sighting, gap, _height(state.seen_y, height_at_top, slope))
         at, x, y = state.seen_ms, state.seen_x, state.seen_y
         while at < time_ms:
             until = min(time_ms, state.end_ms)

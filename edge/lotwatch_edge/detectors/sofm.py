@@ -120,7 +120,7 @@ def _weigh(
         if not known.rest:
             _fill_vector(motion, gains, vector)
             novelty = min(MOST_NOVEL, root(_least_cost(vector, weights, sharpness, rarity, costs)) * ONE // SPREAD)
-            known.novelty = remember(known.novelty, novelty, MEMORY_STEPS, motion.clear)
+            known.novelty = remember(known.novelty, novelty // motion.doubt, MEMORY_STEPS, motion.clear)
             known.off_ground = remoteness[cell(remoteness, motion)] > ONE // 2
             known.turned = motion.vx * motion.drift_x + motion.vy * motion.drift_y < 0
         evidence[index] = known.novelty

@@ -33,6 +33,6 @@ class Speed:
 def _weigh(steps: Records, paces: Grid, excess: Evidence, evidence: Evidence) -> None:
     for index, motion in enumerate(steps):
         before = excess[motion.slot] if motion.age else 0
-        now = min(MOST_EXCESS, share_of_pace(paces, motion, motion.vx, motion.vy) - ONE)
+        now = min(MOST_EXCESS, share_of_pace(paces, motion, motion.vx, motion.vy) - ONE) // motion.doubt
         excess[motion.slot] = max(0, remember(before, now, MEMORY_STEPS, motion.clear))
         evidence[index] = excess[motion.slot]

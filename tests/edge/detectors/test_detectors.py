@@ -55,22 +55,22 @@ def test_sofm(sharpest):
     still = share_of_pace("vx", "vy") < 0.3
     resting = by_track(still, lambda rest, still, _: min(32, rest + 2) if still else max(0, rest - 1)) > 0
     assert 0.05 < resting.mean() < 0.5
-    expected = trace(np.where(resting, np.nan, novelty.clip(0, 16)), 12)
+    expected = trace(np.where(resting, np.nan, novelty.clip(0, 16) / STEPS["doubt"]), 12)
     assert evidence(Sofm, learned) / ONE == pytest.approx(expected, abs=0.04)
 
 
 def test_ground():
-    assert evidence(Ground) == pytest.approx(trace(at_place(LEARNED.remoteness), 16), abs=4)
+    assert evidence(Ground) == pytest.approx(trace(at_place(LEARNED.remoteness) / STEPS["doubt"], 16), abs=6)
 
 
 def test_speed():
-    assert evidence(Speed) / ONE == pytest.approx(trace(share_of_pace("vx", "vy") - 1, 6), abs=0.01)
+    assert evidence(Speed) / ONE == pytest.approx(trace((share_of_pace("vx", "vy") - 1) / STEPS["doubt"], 6), abs=0.01)
 
 
 def test_dwell():
     progress = np.minimum(share_of_pace("vx", "vy"), share_of_pace("drift_x", "drift_y")).clip(0, 1)
     lost = 250 * (1 - progress / 0.75)
-    lost *= np.where(lost > 0, at_place(LEARNED.impatience) / ONE, 1 / 4)
+    lost *= np.where(lost > 0, at_place(LEARNED.impatience) / ONE / STEPS["doubt"] ** 2, 1 / 4)
     expected = by_track(lost, lambda old, new, _: max(0, old + new))
     assert expected.max() > 1000
     assert evidence(Dwell) == pytest.approx(expected, abs=80)

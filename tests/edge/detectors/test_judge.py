@@ -73,6 +73,11 @@ def test_vehicles_raise_nothing():
     assert alarmed(*cars, sightings(RUNNER, 3, 2)) == [3]
 
 
+def test_what_was_never_seen_clearly_needs_more_evidence():
+    assert not alarmed(sightings(LOITERER, clear=0))
+    assert alarmed(sightings(walk((150, 100), 60), clear=0)) == alarmed(sightings(RUNNER, clear=0)) == [1]
+
+
 def test_hiding_does_not_reset_the_wait():
     rows, times_ms = sightings(LOITERER)
     seen = (times_ms < 8000) | (times_ms > 13_000)

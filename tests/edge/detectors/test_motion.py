@@ -54,10 +54,17 @@ def test_speed_is_in_heights_near_and_far():
         assert steps["vx"] / ONE == pytest.approx(0.8, abs=0.01)
 
 
-def test_a_jump_of_the_tracker_barely_shows():
+@pytest.mark.parametrize("at", [0.15, 5.05, 5.25])
+def test_a_jump_of_the_tracker_is_no_motion(at):
     times, x, y = walk((10, 100), (200, 100))
-    steps = steps_of(*sightings((times, x + 80 * (times > 5), y)), FLAT)
-    assert steps["trace_vx"].max() / ONE < 1.4  # unlimited, it would reach 2.4
+    steps = steps_of(*sightings((times, x + 80 * (times > at), y)), FLAT)
+    assert steps["vx"] / ONE == pytest.approx(0.8, abs=0.1)
+    assert steps["x"][-1] * WIDTH / PICTURE == pytest.approx(280, abs=6)
+
+
+def test_speeds_stay_sane_above_the_horizon():
+    steps = steps_of(*sightings(walk((10, 20), (100, 20), speed=4)), Perspective(-PICTURE // 20, PICTURE // 4))
+    assert steps["vx"].max() < ONE
 
 
 def test_a_long_gap_starts_afresh():

@@ -77,10 +77,13 @@ def test_false_alarms_on_unseen_tracks(tracks, most):
     assert 0.005 < np.mean(rates) < most
 
 
-def test_one_wild_track_in_hundreds_does_not_set_the_thresholds():
-    peaks = np.random.default_rng(0).gamma(3, 20_000, (4, 300)).astype(np.int32)
-    peaks[:, 0] = 10_000_000
-    assert max(calibrate(peaks).thresholds.values()) < 400_000
+@pytest.mark.parametrize(("tracks", "wild"), [(12, 1), (100, 5), (300, 1)])
+def test_wild_tracks_are_counted_but_set_no_threshold(tracks, wild):
+    peaks = np.random.default_rng(0).gamma(3, 20_000, (4, tracks)).astype(np.int32)
+    peaks[3, :wild] = 10_000_000
+    calibration = calibrate(peaks)
+    assert max(calibration.thresholds.values()) < 400_000
+    assert calibration.alarmed >= calibration.wild == wild
 
 
 def test_uniform_walks_leave_the_least_thresholds():

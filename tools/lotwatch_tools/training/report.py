@@ -52,6 +52,11 @@ def summary(trained: Trained) -> list[str]:
         f"on a {facts.width}x{facts.height} picture." + (f" Left out: {left_out}." if left_out else ""),
         _promise(trained),
     ]
+    if wild := trained.calibration.wild:
+        lines.append(
+            f"Far from all the others, so not used for the thresholds: {wild:,}. "
+            "Such tracks are broken or unusual, and will raise alarms; `replay --annotate` shows them."
+        )
     if facts.subjects == "vehicles":
         lines.append("All of them are vehicles: `score` will judge vehicles, but a camera alarms only on people.")
     if not facts.size_known:
@@ -66,7 +71,7 @@ def _promise(trained: Trained) -> str:
         return f"One track leaves none to check against, so nothing can be promised about false alarms. {advice}"
     checked = f"Held out from fitting, {alarmed:,} of {tracks:,} raised an alarm"
     if tracks >= ENOUGH_TRACKS:
-        return f"{checked}. Expect a false alarm on about 1 track in {WALKS_AN_ALARM}."
+        return f"{checked}. Expect a false alarm on about 1 track in {min(WALKS_AN_ALARM, tracks // max(1, alarmed))}."
     # A new track beats all of n others on one detector once in n + 1 times.
     one_in = (tracks + 1) // (alarmed + len(DETECTORS))
     if one_in < 2:
@@ -84,7 +89,7 @@ def _page(name: str, sha256: str, footage: Footage, trained: Trained) -> str:
     facts = trained.facts
     pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     template = pages.from_string(Path(__file__).with_name("report.html").read_text(encoding="utf-8"))
-    rows = np.percentile(trained.walks.steps["y"], (1, 99))
+    heights = np.percentile(trained.walks.steps["height"], (2, 98))
     return template.render(
         name=name,
         sha256=sha256,
@@ -98,12 +103,12 @@ def _page(name: str, sha256: str, footage: Footage, trained: Trained) -> str:
         units=_units(trained),
         bars={name: _bars(trained, name) for name in DETECTORS},
         limits={
-            "sofm": f"{facts.thresholds['sofm'] / ONE:.1f} spreads from the best unit",
-            "ground": f"{facts.thresholds['ground'] / ONE:.1f} person-heights from any path",
+            "sofm": f"{facts.thresholds['sofm'] / ONE:.1f} spreads from any unit",
+            "ground": f"{facts.thresholds['ground'] / ONE:.1f} heights from any path",
             "speed": f"{1 + facts.thresholds['speed'] / ONE:.1f} times the usual pace",
             "dwell": f"{facts.thresholds['dwell'] / 1000:.0f} s lost",
         },
-        heights=[round(facts.scale.height_at(int(row)) * facts.width / PICTURE) for row in rows],
+        heights=[round(height * facts.width / PICTURE) for height in heights],
     )
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from lotwatch_edge.detectors.motion import SMALLEST_PERSON, STEPS_A_SECOND, steps_of
+from lotwatch_edge.detectors.motion import SMALLEST_PERSON, STEEPEST, STEPS_A_SECOND, steps_of
 from lotwatch_edge.sightings import PICTURE, Kind
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_tools.tracks.recorded import Tracks, starts_of
@@ -15,7 +15,6 @@ FEWEST_TRACKS = 3
 BANDS = 16  # a track gives one sample for each band of rows that it enters, however long it stays
 MOST_SAMPLES = 1000
 LEAST_AGREEMENT = 0.6  # the share of pairs of samples that must grow down the picture, or the view is flat
-STEEPEST = 8  # the nearest walker is at most this many times as tall as the farthest
 
 Floats = NDArray[np.float64]
 
@@ -31,7 +30,7 @@ def fit_scale(tracks: Tracks, people: bool) -> tuple[Perspective, Literal["heigh
 
 def _from_speeds(tracks: Tracks) -> Perspective:
     """Takes whatever moves to be moving at a walker's pace."""
-    steps = steps_of(*tracks, Perspective(PICTURE // 10, 0))
+    steps = steps_of(*tracks, Perspective(PICTURE, 0))  # so tall that nothing counts as a jump
     before, after = steps[:-STEPS_A_SECOND], steps[STEPS_A_SECOND:]
     owners = tracks.sightings["track"][steps["row"]]
     unbroken = owners[:-STEPS_A_SECOND] == owners[STEPS_A_SECOND:]
