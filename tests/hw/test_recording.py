@@ -179,6 +179,12 @@ def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
     assert len(list(Recording(Path(name)))) == 3
 
 
+def test_tags_that_are_not_utf8_do_no_harm(tmp_path):
+    path = write_video(tmp_path / "a.avi", walker(3), "mpeg4")
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Caf\xe9"))
+    assert len(list(Recording(path))) == 3
+
+
 def write_sound(path):
     with wave.open(str(path), "wb") as sound:
         sound.setparams((1, 2, 8000, 0, "NONE", ""))
