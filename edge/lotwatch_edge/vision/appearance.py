@@ -101,6 +101,15 @@ def _score(template: Plane, patch: Plane, offset: int) -> tuple[int, int]:
 
 
 @step
+def _worth_of_any_colour(template: Plane, patch: Plane, offset: int) -> int:
+    covers, rivals = patch[_COVER, offset:], patch[_RIVAL, offset:]
+    total = np.int32(0)
+    for cell in range(TEMPLATE_CELLS):
+        total = np.int32(total + lane((template[_COVER, cell] >> 4) * lane((covers[cell] == 1) & (rivals[cell] == 0))))
+    return int(total) * _ANY_COLOUR
+
+
+@step
 def _perfect_fit(template: Plane) -> int:
     total = 1
     for cell in range(TEMPLATE_CELLS):
@@ -130,6 +139,10 @@ def search(thing: Record, template: Plane, patch: Plane) -> None:
     thing.found_x += best_x * cell_width
     thing.found_y += best_y * cell_height
     thing.support = ONE * best_explained // perfect
+    # Foreground of quite another colour is not the object.
+    seen = _worth_of_any_colour(template, patch, _CENTRE + best_y * STRIDE + best_x)
+    if 2 * best_explained < 3 * seen and thing.looks > 4:
+        thing.support //= 4
 
 
 @step

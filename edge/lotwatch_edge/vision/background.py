@@ -7,18 +7,23 @@ from numba import int16, int64, uint8, uint16
 from numpy.typing import NDArray
 
 from lotwatch_edge.kernels import kernel, step
-from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, WHOLE, Plane, distance, lane, part, to_plane
+from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, WHOLE, Plane, colour_planes, distance, lane, part, to_plane
 from lotwatch_edge.vision.settings import VisionSettings
 from lotwatch_hw.frames import BLOCK, Image, Size
 
 # How each pixel learns, as the tracker decides.
 FAST = 0  # background
 UNEXPLAINED = 1  # foreground that no track owns: slowly, and it counts as noise
-SLOW = 2  # a track's foreground
-FROZEN = 3  # a person
-ABSORB = 4  # a ghost, a patch of light or a parked car: at once
+TRACKED = 2  # slowly
+DOUBTED = 3  # a ghost, a patch of light or a parked car
+FROZEN = 4  # a person: not at all
+_ABSORBED = 5  # at once
 
-_LUMA_FLOOR = 5 * LEVEL  # the least difference that is evidence, however quiet the pixel
+# Foreground is absorbed once it has been still for long enough, which nothing that is passing by ever is.
+TICK_MS = 100
+_PATIENCE_UNEXPLAINED, _PATIENCE_TRACKED, _PATIENCE_DOUBTED = 30, 60, 5  # ticks
+
+_LUMA_FLOOR = 4 * LEVEL  # the least difference that is evidence, however quiet the pixel
 _CHROMA_FLOOR = 5 * LEVEL
 _FIRST_NOISE = 2 * LEVEL
 _MAX_NOISE = 32 * LEVEL
@@ -32,22 +37,25 @@ class Background:
         width, height = size
         self._settings = settings
         self.luma = np.zeros((height, width), np.int16)
-        self._chroma = np.zeros((height, width // 2), np.int16)  # U above V
+        self.chroma = np.zeros((height, width // 2), np.int16)  # U above V
         self._luma_noise = np.zeros((height, width), np.int16)  # mean absolute difference
         self._chroma_noise = np.zeros((height // 2, width // 2), np.int16)
-        self._planes = (self.luma, self._chroma, self._luma_noise, self._chroma_noise)
+        self._planes = (self.luma, self.chroma, self._luma_noise, self._chroma_noise)
+        self.still = np.zeros((height, width), np.uint8)  # ticks for which a foreground pixel has not changed
+        self._last = np.zeros((height, width), np.uint8)
+        self._clock_ms = 0
         self._lines = np.zeros((2, width), np.int16)
         self._colour_line = np.zeros(width // 2, np.uint16)
-        self._frames = 0
+        self.frames = 0
         self._owed = [0, 0, 0]  # rates not yet applied: fast, slow, noise
 
     def start(self, yuv: Image) -> None:
         """Forget everything, and take this picture for the empty scene."""
         height = len(self.luma)
         self.luma[:] = (yuv[:height].astype(np.int16) - BLACK) * LEVEL
-        self._chroma[:] = (yuv[height:].reshape(height, -1).astype(np.int16) - GREY) * LEVEL
+        self.chroma[:] = (yuv[height:].reshape(height, -1).astype(np.int16) - GREY) * LEVEL
         self._luma_noise[:] = self._chroma_noise[:] = _FIRST_NOISE
-        self._frames = 1
+        self.frames = 1
 
     def picture(self) -> Image:
         return np.clip((self.luma + LEVEL // 2) // LEVEL + BLACK, 0, 255).astype(np.uint8)
@@ -57,11 +65,13 @@ class Background:
         _compare(yuv, gains, *self._planes, self._lines, self._colour_line, evidence)
 
     def learn(self, yuv: Image, paces: Image, elapsed_ms: int) -> None:
-        self._frames += 1
+        self.frames += 1
         settings = self._settings
-        fast = max(self._rate(0, elapsed_ms, settings.background_seconds), WHOLE // self._frames)
+        fast = max(self._rate(0, elapsed_ms, settings.background_seconds), WHOLE // self.frames)
         slow = self._rate(1, elapsed_ms, settings.foreground_seconds)
-        noise = max(self._rate(2, elapsed_ms, _NOISE_SECONDS), WHOLE // self._frames)
+        noise = max(self._rate(2, elapsed_ms, _NOISE_SECONDS), WHOLE // self.frames)
+        ticks, self._clock_ms = divmod(self._clock_ms + elapsed_ms, TICK_MS)
+        _absorb_still(yuv, self._last, self._luma_noise, ticks, self.still, paces)
         _learn(yuv, paces, *self._planes, self._colour_line, fast, slow, noise)
 
     def _rate(self, index: int, elapsed_ms: int, seconds: float) -> int:
@@ -108,7 +118,7 @@ def _compare(
     evidence: Image,
 ) -> None:
     height, width = luma.shape
-    colours = yuv[height:].reshape(chroma.shape)
+    colours = colour_planes(yuv)
     luma_gains, chroma_gains = lines[0], lines[1]
     colour_evidence = colour_line.view(np.uint8)  # each 16-bit entry holds one grade twice, for two pixels
     for y in range(height):
@@ -127,7 +137,9 @@ def _compare(
                     distance(to_plane(colours[u, x], GREY), chroma[u, x])
                     + distance(to_plane(colours[v, x], GREY), chroma[v, x])
                 )
-                colour_line[x] = 257 * _grade(difference, lane(_CHROMA_FLOOR + 2 * chroma_noise[u, x]))
+                # Colour bleeds past outlines, so it counts for less than luma.
+                threshold = lane(_CHROMA_FLOOR + 2 * chroma_noise[u, x])
+                colour_line[x] = 257 * (lane(difference > threshold) + lane(difference > lane(3 * threshold)))
         _relight(luma[y], luma_gains)
         for x in range(width):
             threshold = lane(_LUMA_FLOOR + 2 * luma_noise[y, x] + (luma[y, x] >> 5))
@@ -135,11 +147,26 @@ def _compare(
             evidence[y, x] = min(lane(grade + colour_evidence[x]), lane(3))
 
 
+@kernel(uint8[:, ::1], uint8[:, ::1], int16[:, ::1], int64, uint8[:, ::1], uint8[:, ::1])
+def _absorb_still(yuv: Image, last: Image, noise: Plane, ticks: int, still: Image, paces: Image) -> None:
+    for y in range(len(still)):
+        for x in range(still.shape[1]):
+            pace, change = paces[y, x], lane(distance(yuv[y, x], last[y, x]) * LEVEL)
+            unchanged = (pace != FAST) & (change < lane(2 * _LUMA_FLOOR + 4 * noise[y, x]))
+            count = min(lane(still[y, x] + ticks), lane(255)) if unchanged else lane(0)
+            patience = lane(_PATIENCE_TRACKED) if pace == TRACKED else lane(_PATIENCE_UNEXPLAINED)
+            patience = lane(_PATIENCE_DOUBTED) if pace == DOUBTED else patience
+            paces[y, x] = _ABSORBED if (count >= patience) & (pace != FROZEN) else pace
+            still[y, x] = count
+        for x in range(still.shape[1]):
+            last[y, x] = yuv[y, x]
+
+
 @step
 def _follow(value: int, target: int, pace: int, fast: int, slow: int) -> int:
     rate = lane(fast) if pace == FAST else lane(slow)
     rate = lane(0) if pace == FROZEN else rate
-    return lane(target) if pace == ABSORB else lane(value + part(lane(target - value), rate))
+    return lane(target) if pace == _ABSORBED else lane(value + part(lane(target - value), rate))
 
 
 @step
@@ -163,7 +190,7 @@ def _learn(
     noise: int,
 ) -> None:
     height, width = luma.shape
-    colours = yuv[height:].reshape(chroma.shape)
+    colours = colour_planes(yuv)
     for y in range(height):
         for x in range(width):
             seen, known, pace = to_plane(yuv[y, x], BLACK), luma[y, x], paces[y, x]

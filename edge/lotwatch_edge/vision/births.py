@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lotwatch_edge.kernels import Record, Records, step
-from lotwatch_edge.vision.kinds import is_bulky, person_area
+from lotwatch_edge.vision.kinds import VEHICLE, is_bulky
 from lotwatch_edge.vision.matching import MATCHED, owners
-from lotwatch_edge.vision.objects import bounds, box_of, share_inside, take_shape, touches_edge
-from lotwatch_edge.vision.scene import stature
+from lotwatch_edge.vision.objects import bounds, box_of, is_walker, share_inside, take_shape, touches_edge
+from lotwatch_edge.vision.scene import person_area, stature
 from lotwatch_edge.vision.shapes import ONE, PIXEL, add_run, add_shape, centroid, empty, extent
 from lotwatch_edge.vision.silhouettes import NONE
 from lotwatch_hw.frames import Image
@@ -80,13 +80,32 @@ def _known_boxes(objects: Records, silhouette: Record, boxes: Counts) -> int:
     for thing in objects:
         if thing.steps and thing.home != NONE:
             left, top, right, bottom = box_of(thing)
-            side = max(thing.height // 4 - thing.width // 2, 0) // PIXEL + 1
+            side = (thing.height // 5 - thing.width // 2) // PIXEL + 1
             end = thing.height // (10 * PIXEL) + 1
+            if thing.kind == VEHICLE:
+                side = end = thing.height // (5 * PIXEL) + 1
             box = (left - side, top - end, right + side, bottom + end)
             if share_inside(bounds(silhouette), box) > 0 or share_inside(box, bounds(silhouette)) > 0:
                 boxes[count, 0], boxes[count, 1], boxes[count, 2], boxes[count, 3] = box
                 count += 1
     return count
+
+
+@step
+def _is_more_than_walkers(objects: Records, silhouette: Record, column: int) -> bool:
+    area = 0
+    for thing in objects:
+        if thing.home == column:
+            area += thing.area if is_walker(thing) else silhouette.area
+    return bool(silhouette.area > 2 * area)
+
+
+@step
+def _is_in_vehicle(objects: Records, silhouette: Record) -> bool:
+    for thing in objects:
+        if thing.home != NONE and thing.kind == VEHICLE and share_inside(bounds(silhouette), box_of(thing)) > ONE // 2:
+            return True
+    return False
 
 
 @step
@@ -112,32 +131,36 @@ def give_birth(
         height, owned = stature(scene, centroid(silhouette)[1]), owners(matrix, column) > 0
         bulky = is_bulky(silhouette, scene)
         if height == 0 or bulky or (not owned and touches_edge(bounds(silhouette), scene.width, scene.height)):
-            if owned or silhouette.area < max(_MIN_AREA, person_area(height) // 4):
+            if silhouette.area < max(_MIN_AREA, person_area(scene, height) // 4):
+                continue
+            if owned and not (bulky and height and _is_more_than_walkers(objects, silhouette, column)):
+                continue
+            if not owned and _is_in_vehicle(objects, silhouette):
                 continue
             empty(shape)
             add_shape(shape, silhouette)
             height = 0
         else:
             known = boxes[: _known_boxes(objects, silhouette, boxes)]
-            if owned and len(known) == 1 and share_inside(bounds(silhouette), _box(known, 0)) > ONE * 3 // 4:
+            width, tall = extent(silhouette)
+            if owned and 2 * width * PIXEL <= height and 4 * tall * PIXEL < 5 * height:
                 continue
             cut_out_person(silhouette, runs, luma, known, height, columns, shape)
-            least_area, least_height = (ONE // 2, ONE * 5 // 8) if owned else (ONE // 4, ONE * 3 // 8)
-            if shape.area * ONE < person_area(height) * least_area:
+            least_area, least_height = (ONE * 3 // 8, ONE * 5 // 8) if owned else (ONE // 4, ONE * 3 // 8)
+            if shape.area * ONE < person_area(scene, height) * least_area:
                 continue
             if extent(shape)[1] * PIXEL * ONE < height * least_height:
                 continue
         thing = objects[row]
         seat(thing, shape, height)
         thing.steps, thing.home, thing.shared, thing.clear, thing.support = 1, column, owned, 0, ONE
-        thing.track = thing.velocity_x = thing.velocity_y = thing.age = thing.unseen = thing.lost = 0
-        thing.travelled = thing.resting = thing.haunted = thing.votes = thing.kind = 0
+        thing.seen_velocity_x = thing.seen_velocity_y = thing.track = thing.velocity_x = thing.velocity_y = (
+            thing.age
+        ) = thing.unseen = thing.lost = 0
+        thing.travelled = thing.resting = thing.haunted = thing.alone = thing.surplus = thing.strides = thing.votes = (
+            thing.kind
+        ) = 0
         thing.born_x = thing.seen_x = thing.rest_x = thing.x
         thing.born_y = thing.seen_y = thing.rest_y = thing.y
         matrix[row, : len(silhouettes)] = 0
         matrix[row, column] = MATCHED
-
-
-@step
-def _box(boxes: Counts, index: int) -> tuple[int, int, int, int]:
-    return boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]

@@ -1,9 +1,11 @@
 """The fixed-point format of the background's planes, and arithmetic that stays in 16-bit lanes."""
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from lotwatch_edge.kernels import step
+from lotwatch_hw.frames import Image
 
 Plane = NDArray[np.int16]
 
@@ -33,3 +35,10 @@ def to_plane(pixel: int, zero: int) -> int:
 @step
 def distance(first: int, second: int) -> int:
     return lane(abs(lane(first - second)))
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def colour_planes(yuv: Image) -> Image:
+    """U above V, each half the picture's width and height."""
+    height = len(yuv) * 2 // 3
+    return yuv[height:].reshape(height, yuv.shape[1] // 2)

@@ -27,7 +27,7 @@ def _reach(thing: Record, elapsed: int) -> int:
 def match_nearest(objects: Records, silhouettes: Records, matrix: Image, elapsed: int) -> None:
     """Give each object the silhouette nearest to its predicted position, within its gate."""
     for row, thing in enumerate(objects):
-        thing.home = NONE
+        thing.home, thing.surplus = NONE, 0
         matrix[row, : len(silhouettes)] = OUT_OF_REACH
         if thing.steps == 0 or thing.lost > COAST_MS:
             continue
@@ -126,7 +126,7 @@ def shelter_hidden(objects: Records, silhouettes: Records, matrix: Image) -> Non
             if thing.home == NONE or cost(thing, silhouettes[thing.home]) > 2 * ONE:
                 if thing.home != NONE:
                     matrix[row, thing.home] = IN_REACH
-                thing.home, matrix[row, column] = column, MATCHED
+                thing.home, thing.surplus, matrix[row, column] = column, 1, MATCHED
 
 
 @step

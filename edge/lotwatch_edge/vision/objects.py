@@ -21,18 +21,23 @@ _STATE = [
     "lost",  # since it was in any silhouette
     "seen_x",  # where it was last seen
     "seen_y",
+    "seen_velocity_x",
+    "seen_velocity_y",
     "born_x",
     "born_y",
     "travelled",  # its furthest from there, in ONEs of its height
     "rest_x",  # where it last came to rest
     "rest_y",
     "resting",  # for how long
+    "strides",  # fifths of its height that it has moved while looking like a person
     "haunted",  # for how long it has been a phantom
+    "alone",  # frames in which it was clear
     "looks",  # frames that its appearance was learned from
     "votes",  # for a person above 0, for a vehicle below
     "kind",
     # About this frame only.
     "home",  # the silhouette that it is matched to first, or NONE
+    "surplus",  # 1: its silhouette is explained as well without it
     "shared",  # 1: with other objects
     "clear",  # 1: seen alone and whole
     "support",  # how much of it is in view, in ONEs
@@ -89,3 +94,9 @@ def approach(value: int, target: int, elapsed: int, constant: int) -> int:
 def take_shape(thing: Record, shape: Record) -> None:
     empty(thing)
     add_shape(thing, shape)
+
+
+@step
+def is_walker(thing: Record) -> bool:
+    """Has walked its own height, which pieces of cars, ghosts and swaying branches do not."""
+    return bool(thing.strides >= 5)

@@ -16,6 +16,7 @@ SCENE = np.dtype(
             "last_track",
             "stature_at_top",  # PIXELs; with the slope 0 while the perspective is unknown
             "stature_slope",  # in ONEs, squared
+            "build",  # a person's area over their height squared, in ONEs
             "samples",  # of walkers' heights, ever
         )
     ]
@@ -29,3 +30,9 @@ def stature(scene: Record, y: int) -> int:
     if scene.stature_at_top == 0 and scene.stature_slope == 0:
         return 0
     return int(max(scene.stature_at_top + scene.stature_slope * y // (ONE * ONE), _SHORTEST))
+
+
+@step
+def person_area(scene: Record, height: int) -> int:
+    """In pixels, for a height in PIXELs."""
+    return int(height * height * scene.build // (ONE * PIXEL * PIXEL))

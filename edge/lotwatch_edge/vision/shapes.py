@@ -3,9 +3,12 @@
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lotwatch_edge.kernels import Record, step
 from lotwatch_hw.frames import Image
+
+Counts = NDArray[np.int64]
 
 PIXEL = 256  # one pixel in positions and sizes that have fractions
 ONE = 256  # 1.0 in costs and shares
@@ -20,6 +23,8 @@ SHAPE_FIELDS = [
     ("sum_x", np.int64),  # of pixel centres, in half pixels
     ("sum_y", np.int64),
     ("sum_run", np.int64),  # each pixel adds the length of the run that it is in
+    ("runs", np.int64),
+    ("tops", np.int64),  # pixels with background above them; counted for whole silhouettes only
     ("histogram", np.int32, (BINS,)),  # pixel counts by luma
 ]
 SHAPE = np.dtype(SHAPE_FIELDS, align=True)
@@ -28,7 +33,7 @@ _FAR = 1 << 20
 
 @step
 def empty(shape: Record) -> None:
-    shape.area = shape.sum_x = shape.sum_y = shape.sum_run = 0
+    shape.area = shape.sum_x = shape.sum_y = shape.sum_run = shape.runs = shape.tops = 0
     shape.left = shape.top = _FAR
     shape.right = shape.bottom = -_FAR
     for index in range(BINS):
@@ -48,6 +53,7 @@ def add_run(shape: Record, luma: Image, y: int, start: int, stop: int) -> None:
     shape.sum_x += length * (start + stop)
     shape.sum_y += length * (2 * y + 1)
     shape.sum_run += length * length
+    shape.runs += 1
     include_box(shape, start, y, stop, y + 1)
     for pixel in luma[y, start:stop]:
         shape.histogram[pixel >> 4] += 1
@@ -59,6 +65,8 @@ def add_shape(shape: Record, other: Record) -> None:
     shape.sum_x += other.sum_x
     shape.sum_y += other.sum_y
     shape.sum_run += other.sum_run
+    shape.runs += other.runs
+    shape.tops += other.tops
     include_box(shape, other.left, other.top, other.right, other.bottom)
     for index in range(BINS):
         shape.histogram[index] += other.histogram[index]

@@ -1,11 +1,10 @@
 """Connected components of the mask, as lists of runs with their features."""
 
 import numpy as np
-from numba import int16, uint8
+from numba import uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
-from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane
-from lotwatch_edge.vision.shapes import SHAPE_FIELDS, add_run, empty
+from lotwatch_edge.vision.shapes import SHAPE_FIELDS, Counts, add_run, empty, include_box
 from lotwatch_hw.frames import Image, Size
 
 MAX_SILHOUETTES = 128  # beyond this the smallest are dropped
@@ -42,9 +41,29 @@ class Silhouettes:
         self.found = self._all[:0]
         self.area = 0  # px, with the dropped components
 
-    def find(self, mask: Image, yuv: Image, background: Plane) -> None:
-        runs, found, self.area = _find(mask, yuv, background, self._all_runs, self._all)
+    def find(self, mask: Image) -> None:
+        """Label the mask. Until `describe`, a silhouette has only its runs and its box."""
+        runs, found, self.area = _find(mask, self._all_runs, self._all)
         self.runs, self.found = self._all_runs[:runs], self._all[:found]
+
+    def describe(self, yuv: Image, mask: Image) -> None:
+        _describe(self.found, self.runs, yuv, mask)
+
+
+@step
+def count_columns(silhouette: Record, runs: Records, columns: Counts) -> int:
+    """Put the silhouette's pixels in each of its columns into `columns`, and return the most."""
+    columns[silhouette.left : silhouette.right + 1] = 0
+    index = silhouette.first_run
+    while index != NONE:
+        columns[runs[index].start] += 1
+        columns[runs[index].stop] -= 1
+        index = runs[index].next
+    most = 0
+    for x in range(silhouette.left, silhouette.right):
+        columns[x + 1] += columns[x]
+        most = max(most, columns[x])
+    return most
 
 
 @step
@@ -104,30 +123,8 @@ def _least_area(runs: Records) -> int:
         least += least // 4
 
 
-@step
-def _is_phantom(silhouette: Record, runs: Records, luma: Image, background: Plane) -> bool:
-    """A thing has its outline in the frame. A ghost has it in the background, and light has none."""
-    width = luma.shape[1]
-    in_frame = in_background = at_outline = inside = 0
-    index = silhouette.first_run
-    while index != NONE:
-        run = runs[index]
-        seen, known = luma[run.y], background[run.y]
-        middle = (run.start + run.stop) // 2
-        for inner, outer in ((min(run.start + 1, middle), run.start - 2), (max(run.stop - 2, middle), run.stop + 1)):
-            if 0 <= outer < width:
-                frame_step = (np.int64(seen[inner]) - np.int64(seen[outer])) * LEVEL
-                background_step = np.int64(known[inner]) - known[outer]
-                in_frame += abs(frame_step)
-                in_background += abs(background_step)
-                at_outline += abs(frame_step - background_step)
-                inside += abs((np.int64(seen[middle]) - BLACK) * LEVEL - known[middle])
-        index = run.next
-    return 3 * in_frame < 2 * in_background or 3 * at_outline < inside
-
-
-@kernel(uint8[:, ::1], uint8[:, ::1], int16[:, ::1], record(RUN)[::1], record(SILHOUETTE)[::1])
-def _find(mask: Image, yuv: Image, background: Plane, runs: Records, silhouettes: Records) -> tuple[int, int, int]:
+@kernel(uint8[:, ::1], record(RUN)[::1], record(SILHOUETTE)[::1])
+def _find(mask: Image, runs: Records, silhouettes: Records) -> tuple[int, int, int]:
     runs = runs[: _label(mask, mask.view(np.uint64), runs)]
     least = _least_area(runs)
     count = area = 0
@@ -146,10 +143,17 @@ def _find(mask: Image, yuv: Image, background: Plane, runs: Records, silhouettes
             count += 1
         if run.silhouette != NONE:
             silhouette = silhouettes[run.silhouette]
-            if silhouette.area:
+            if silhouette.first_run != index:
                 runs[silhouette.last_run].next = index
             silhouette.last_run = index
-            add_run(silhouette, yuv, run.y, run.start, run.stop)
-    for silhouette in silhouettes[:count]:
-        silhouette.phantom = _is_phantom(silhouette, runs, yuv, background)
+            include_box(silhouette, run.start, run.y, run.stop, run.y + 1)
     return len(runs), count, area
+
+
+@kernel(record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], uint8[:, ::1])
+def _describe(silhouettes: Records, runs: Records, yuv: Image, mask: Image) -> None:
+    for run in runs:
+        if run.silhouette != NONE:
+            add_run(silhouettes[run.silhouette], yuv, run.y, run.start, run.stop)
+            for above in mask[max(run.y - 1, 0), run.start : run.stop]:
+                silhouettes[run.silhouette].tops += above == 0

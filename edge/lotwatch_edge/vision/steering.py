@@ -1,13 +1,12 @@
 """The tracker tells the background what to protect and what to absorb."""
 
-from numba import uint8
+from numba import int64, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
-from lotwatch_edge.vision.background import ABSORB, FROZEN, SLOW
-from lotwatch_edge.vision.kinds import PERSON
+from lotwatch_edge.vision.background import DOUBTED, FROZEN, TRACKED
 from lotwatch_edge.vision.lives import has_settled
 from lotwatch_edge.vision.matching import MATCHED
-from lotwatch_edge.vision.objects import OBJECT, Box, bounds, box_of, is_transient
+from lotwatch_edge.vision.objects import OBJECT, Box, bounds, box_of, is_transient, is_walker
 from lotwatch_edge.vision.silhouettes import NONE, RUN, SILHOUETTE
 from lotwatch_hw.frames import Image
 
@@ -18,7 +17,7 @@ def _paint(paces: Image, within: Box, pace: int) -> None:
     for y in range(max(within[1] - 1, 0), min(within[3] + 1, len(paces))):
         line = paces[y, max(within[0] - 1, 0) : max(within[2] + 1, 0)]
         for x in range(len(line)):
-            line[x] = pace if line[x] else 0
+            line[x] = pace if line[x] and (line[x] != DOUBTED or pace == FROZEN) else line[x]
 
 
 @step
@@ -40,24 +39,25 @@ def steer(objects: Records, silhouettes: Records, runs: Records, matrix: Image, 
                 settled |= has_settled(thing)
                 tracked |= not has_settled(thing) and not is_transient(thing)
         if tracked:
-            _paint(paces, bounds(silhouette), SLOW)
+            _paint(paces, bounds(silhouette), TRACKED)
         elif settled or silhouette.phantom:
-            _paint_runs(paces, silhouette, runs, ABSORB)
+            _paint_runs(paces, silhouette, runs, DOUBTED)
     for thing in objects:
         if thing.steps and has_settled(thing):
-            _paint(paces, box_of(thing), ABSORB)
+            _paint(paces, box_of(thing), DOUBTED)
     for thing in objects:
         if thing.steps and has_settled(thing):
             thing.steps = 0
-        elif thing.steps and thing.home != NONE and thing.kind == PERSON and not is_transient(thing):
+        elif thing.steps and thing.unseen == 0 and is_walker(thing):
             left, top, right, bottom = box_of(thing)
             _paint(paces, (left - 1, top - 1, right + 1, bottom + 1), FROZEN)
 
 
-@kernel(record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], uint8[:, ::1])
-def draw_foreground(silhouettes: Records, runs: Records, matrix: Image, mask: Image) -> None:
+@kernel(record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], int64, int64, uint8[:, ::1])
+def draw_foreground(silhouettes: Records, runs: Records, matrix: Image, across: int, down: int, mask: Image) -> None:
     """Every silhouette but the phantoms that no object holds."""
     for run in runs:
         column = run.silhouette
         if column != NONE and (not silhouettes[column].phantom or (matrix[:, column] == MATCHED).any()):
-            mask[run.y, run.start : run.stop] = 255
+            y = run.y + down
+            mask[max(y, 0) : max(y + 1, 0), max(run.start + across, 0) : max(run.stop + across, 0)] = 255

@@ -19,16 +19,18 @@ from lotwatch_edge.vision.appearance import (
     search,
 )
 from lotwatch_edge.vision.births import cut_out_person, give_birth, seat
-from lotwatch_edge.vision.kinds import VEHICLE, is_bulky, is_upright
+from lotwatch_edge.vision.kinds import PERSON, VEHICLE, classify, gather_vehicles, is_bulky, is_upright
 from lotwatch_edge.vision.levels import Plane
 from lotwatch_edge.vision.lives import confirm, has_ended
-from lotwatch_edge.vision.locating import classify, correct, measure, predict
+from lotwatch_edge.vision.locating import correct, measure, predict
 from lotwatch_edge.vision.matching import join_fragments, match_nearest, owners, resolve_conflicts, shelter_hidden
 from lotwatch_edge.vision.objects import OBJECT, bounds, is_transient, touches_edge
+from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_edge.vision.scene import SCENE, stature
 from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPE, add_shape, empty, extent
 from lotwatch_edge.vision.silhouettes import MAX_SILHOUETTES, NONE, RUN, SILHOUETTE, Silhouettes
 from lotwatch_edge.vision.splitting import SLICES, split
+from lotwatch_edge.vision.stature import fit_stature
 from lotwatch_hw.frames import Geometry, Image
 
 Counts = NDArray[np.int64]
@@ -39,7 +41,7 @@ _SHOWN_HIDDEN_MS = 3000  # and when hidden inside another's
 
 
 class Tracker:
-    def __init__(self, geometry: Geometry) -> None:
+    def __init__(self, geometry: Geometry, perspective: Perspective | None) -> None:
         source, size = geometry
         self._scenes = np.zeros(1, SCENE)
         self.scene: Any = self._scenes[0]
@@ -48,8 +50,9 @@ class Tracker:
         self.objects = np.zeros(MAX_TRACKS, OBJECT)
         self.objects["home"] = NONE
         self.matrix = np.zeros((MAX_TRACKS, MAX_SILHOUETTES), np.uint8)
-        self.heights = np.zeros((HEIGHT_SAMPLES, 2), np.int64)  # a ring of walkers' rows and heights
+        self.heights = np.zeros((HEIGHT_SAMPLES, 3), np.int64)  # a ring of walkers' rows and heights
         self._sightings = np.zeros(MAX_TRACKS, SIGHTING)
+        self._next_fit = 6
         self._arrays = (
             self._scenes,
             self.objects,
@@ -63,8 +66,17 @@ class Tracker:
             self._sightings,
         )
 
-    def update(self, silhouettes: Silhouettes, yuv: Image, mask: Image, elapsed_ms: int) -> Sightings:
+    def update(
+        self, silhouettes: Silhouettes, yuv: Image, mask: Image, elapsed_ms: int, shift: tuple[int, int]
+    ) -> Sightings:
         count = _update(silhouettes.found, silhouettes.runs, yuv, mask, elapsed_ms, *self._arrays)
+        samples = int(self.scene["samples"])
+        if samples >= self._next_fit:
+            self._next_fit = samples + min(samples // 3, 64)
+            self.scene["stature_at_top"], self.scene["stature_slope"] = fit_stature(
+                *self.heights[:samples, :2].T, len(mask) * PIXEL
+            )
+            self.scene["build"] = np.median(self.heights[:samples, 2])
         return self._sightings[:count].copy()
 
 
@@ -73,6 +85,7 @@ def _match(objects: Records, silhouettes: Records, matrix: Image, seen: Records,
     """Fill the match matrix, and `seen` with each object's silhouettes taken together."""
     scratch = seen[-1]
     match_nearest(objects, silhouettes, matrix, scene.elapsed)
+    gather_vehicles(objects, silhouettes, matrix, scene)
     resolve_conflicts(objects, silhouettes, matrix, scratch)
     shelter_hidden(objects, silhouettes, matrix)
     for row, thing in enumerate(objects):
@@ -88,6 +101,7 @@ def _note_height(thing: Record, shape: Record, scene: Record, heights: Counts) -
         return
     index = scene.samples % len(heights)
     heights[index, 0], heights[index, 1] = (shape.top + shape.bottom) * PIXEL // 2, extent(shape)[1] * PIXEL
+    heights[index, 2] = ONE * shape.area // extent(shape)[1] ** 2
     scene.samples += 1
 
 
@@ -95,7 +109,13 @@ def _note_height(thing: Record, shape: Record, scene: Record, heights: Counts) -
 def _report(objects: Records, scene: Record, sightings: Records) -> int:
     count = 0
     for row, thing in enumerate(objects):
-        if thing.steps == 0 or is_transient(thing) or thing.lost > _SHOWN_LOST_MS or thing.unseen > _SHOWN_HIDDEN_MS:
+        if (
+            thing.steps == 0
+            or is_transient(thing)
+            or thing.lost > _SHOWN_LOST_MS
+            or thing.unseen > _SHOWN_HIDDEN_MS
+            or (thing.unseen and thing.haunted)
+        ):
             continue
         width, height = scene.width * PIXEL, scene.height * PIXEL
         left, right = max(thing.x - thing.width // 2, 0), min(thing.x + thing.width // 2, width)
@@ -189,9 +209,13 @@ def _update(
             silhouette = silhouettes[thing.home]
             thing.haunted = thing.haunted + elapsed if silhouette.phantom else 0
             if seen[row].area:
-                classify(thing, seen[row], silhouette, scene)
+                weight = classify(thing, seen[row], silhouette, scene)
+                if thing.resting == 0 and thing.unseen == 0 and weight > 0:
+                    thing.strides += 1
+                if thing.kind == VEHICLE:
+                    thing.strides = 0
                 _note_height(thing, seen[row], scene, heights)
-            if thing.support > ONE // 3:
+            if thing.support > ONE // 3 and (thing.kind != PERSON or not is_bulky(silhouette, scene)):
                 sample(thing, 0, yuv, colours, mask, patch)
                 if not thing.clear:
                     mark_rivals(objects, row, templates, patch)

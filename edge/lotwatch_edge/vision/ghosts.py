@@ -1,0 +1,105 @@
+"""Foreground where nothing is: the place that something left, or a patch of light.
+
+A thing has its outline in the frame. A ghost has it in the background, and light has none.
+"""
+
+import numpy as np
+from numba import int16, uint8
+
+from lotwatch_edge.kernels import Record, Records, kernel, record, step
+from lotwatch_edge.vision.background import DOUBTED
+from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane
+from lotwatch_edge.vision.shapes import extent
+from lotwatch_edge.vision.silhouettes import NONE, RUN, SILHOUETTE
+from lotwatch_hw.frames import Image
+
+_LEFT, _RIGHT = 1, -1  # the way into a run from that end
+
+
+@step
+def _steps_in(run: Record, side: int, luma: Image, background: Plane) -> tuple[int, int]:
+    """The change across one end of a run, in the frame and in the background; none at the picture's edge."""
+    middle = (run.start + run.stop) // 2
+    inner = min(run.start + 1, middle) if side == _LEFT else max(run.stop - 2, middle)
+    outer = run.start - 2 if side == _LEFT else run.stop + 1
+    if not 0 <= outer < luma.shape[1]:
+        return 0, 0
+    in_frame = (np.int64(luma[run.y, inner]) - np.int64(luma[run.y, outer])) * LEVEL
+    return int(in_frame), int(np.int64(background[run.y, inner]) - background[run.y, outer])
+
+
+@step
+def _outline(silhouette: Record, runs: Records, side: int, luma: Image, background: Plane) -> tuple[int, int, int, int]:
+    """Sums along one side: steps in the frame, in the background and in their difference, and the contrast within."""
+    in_frame = in_background = in_difference = within = 0
+    index = silhouette.first_run
+    while index != NONE:
+        run = runs[index]
+        frame_step, background_step = _steps_in(run, side, luma, background)
+        if frame_step or background_step:
+            in_frame += abs(frame_step)
+            in_background += abs(background_step)
+            in_difference += abs(frame_step - background_step)
+            middle = (run.start + run.stop) // 2
+            within += abs((np.int64(luma[run.y, middle]) - BLACK) * LEVEL - background[run.y, middle])
+        index = run.next
+    return in_frame, in_background, in_difference, within
+
+
+@step
+def _peel(
+    silhouette: Record,
+    runs: Records,
+    side: int,
+    luma: Image,
+    background: Plane,
+    still: Image,
+    mask: Image,
+    paces: Image,
+) -> int:
+    """Clear the runs from one side for as long as they are still and look like the ground beside them."""
+    erased, index = 0, silhouette.first_run
+    while index != NONE:
+        run = runs[index]
+        frame_step, background_step = _steps_in(run, side, luma, background)
+        if 2 * abs(frame_step) < abs(background_step):
+            x = run.start if side == _LEFT else run.stop - 1
+            ground = np.int64(luma[run.y, x - side])
+            while (
+                run.start <= x < run.stop
+                and still[run.y, x]
+                and 3 * abs(luma[run.y, x] - ground) * LEVEL < abs(background_step)
+            ):
+                mask[run.y, x], paces[run.y, x] = 0, DOUBTED
+                erased, x = erased + 1, x + side
+        index = run.next
+    return erased
+
+
+_ARGUMENTS = (record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], int16[:, ::1])
+
+
+@kernel(*_ARGUMENTS, uint8[:, ::1], uint8[:, ::1], uint8[:, ::1])
+def erase_ghosts(
+    silhouettes: Records, runs: Records, yuv: Image, background: Plane, still: Image, mask: Image, paces: Image
+) -> int:
+    """Part a ghost from whatever is still leaving it, and count the pixels cleared."""
+    erased = 0
+    for silhouette in silhouettes:
+        for side in (_LEFT, _RIGHT):
+            in_frame, in_background, _, _ = _outline(silhouette, runs, side, yuv, background)
+            if 2 * in_frame < in_background and extent(silhouette)[1] >= 8:
+                erased += _peel(silhouette, runs, side, yuv, background, still, mask, paces)
+    return erased
+
+
+@kernel(*_ARGUMENTS)
+def mark_phantoms(silhouettes: Records, runs: Records, yuv: Image, background: Plane) -> None:
+    for silhouette in silhouettes:
+        left, right = (
+            _outline(silhouette, runs, _LEFT, yuv, background),
+            _outline(silhouette, runs, _RIGHT, yuv, background),
+        )
+        in_frame, in_background = left[0] + right[0], left[1] + right[1]
+        in_difference, within = left[2] + right[2], left[3] + right[3]
+        silhouette.phantom = 3 * in_frame < 2 * in_background or 3 * in_difference < within

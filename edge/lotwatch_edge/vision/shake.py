@@ -1,0 +1,84 @@
+"""Small shakes of the camera, undone by moving each frame back onto the background."""
+
+import numpy as np
+from numba import int16, int64, uint8
+
+from lotwatch_edge.kernels import kernel, step
+from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, Plane, colour_planes, distance, lane, to_plane
+from lotwatch_hw.frames import Image, Size
+
+_REACH = 8  # px each way
+_LINES = 16  # of the picture that are compared
+_CLIP = 24 * LEVEL  # so that moving things count for little
+
+
+class Steadier:
+    def __init__(self, size: Size) -> None:
+        self.shift = (0, 0)  # px; where the last frame has what the background has at the origin
+        self._usual = 0  # misfit
+        self._steady = np.zeros((size.height * 3 // 2, size.width), np.uint8)
+
+    def steady(self, yuv: Image, luma: Plane, chroma: Plane) -> Image:
+        across, down, misfit = _find_shift(yuv, luma, self._usual)
+        self._usual += (misfit - self._usual) // 4
+        self.shift = (across, down)
+        if across == down == 0:
+            return yuv
+        _move_back(yuv, luma, chroma, across, down, self._steady)
+        return self._steady
+
+
+@step
+def _misfit(yuv: Image, luma: Plane, across: int, down: int) -> int:
+    height, width = luma.shape
+    total = np.int32(0)
+    for y in range(_REACH, height - _REACH, max(height // _LINES, 1)):
+        seen, known = yuv[y + down, _REACH + across :], luma[y, _REACH:]
+        for x in range(width - 2 * _REACH):
+            total = np.int32(total + min(distance(to_plane(seen[x], BLACK), known[x]), lane(_CLIP)))
+    return int(total)
+
+
+@kernel(uint8[:, ::1], int16[:, ::1], int64)
+def _find_shift(yuv: Image, luma: Plane, usual: int) -> tuple[int, int, int]:
+    unmoved = best = _misfit(yuv, luma, 0, 0)
+    best_x = best_y = 0
+    if 4 * unmoved > 5 * usual:  # a jolt may have gone past the slope that leads back
+        for y in range(2 - _REACH, _REACH, 2):
+            for x in range(2 - _REACH, _REACH, 2):
+                misfit = _misfit(yuv, luma, x, y)
+                if misfit < best:
+                    best, best_x, best_y = misfit, x, y
+    improved = True
+    while improved:
+        improved = False
+        for x, y in ((best_x - 1, best_y), (best_x + 1, best_y), (best_x, best_y - 1), (best_x, best_y + 1)):
+            misfit = _misfit(yuv, luma, x, y) if max(abs(x), abs(y)) <= _REACH else best
+            if misfit < best:
+                best, best_x, best_y, improved = misfit, x, y, True
+    if 16 * best > 15 * unmoved:
+        return 0, 0, unmoved
+    return best_x, best_y, best
+
+
+@step
+def _move_plane(seen: Image, known: Plane, zero: int, across: int, down: int, out: Image) -> None:
+    """What the shake put out of view is filled from the background."""
+    height, width = known.shape
+    for y in range(height):
+        start, stop = (max(-across, 0), min(width - across, width)) if 0 <= y + down < height else (0, 0)
+        source, target = seen[min(max(y + down, 0), height - 1), start + across :], out[y, start:stop]
+        for x in range(len(target)):
+            target[x] = source[x]
+        for first, last in ((0, start), (stop, width)):
+            for x in range(first, last):
+                out[y, x] = min(max((known[y, x] + LEVEL // 2) // LEVEL + zero, 0), 255)
+
+
+@kernel(uint8[:, ::1], int16[:, ::1], int16[:, ::1], int64, int64, uint8[:, ::1])
+def _move_back(yuv: Image, luma: Plane, chroma: Plane, across: int, down: int, out: Image) -> None:
+    _move_plane(yuv, luma, BLACK, across, down, out)
+    seen, moved, rows = colour_planes(yuv), colour_planes(out), len(luma) // 2
+    for top in (0, rows):
+        plane = slice(top, top + rows)
+        _move_plane(seen[plane], chroma[plane], GREY, int(across / 2), int(down / 2), moved[plane])
