@@ -8,7 +8,7 @@ from lotwatch_tools.demo import show
 def test_a_short_demo_delivers_a_clip_and_leaves_earlier_files_alone(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(show, "TRAINING_S", 120)
     monkeypatch.setattr(show, "WATCHING_S", 12)
-    monkeypatch.setattr(show, "BEHAVIOURS", ("runner",))
+    monkeypatch.setattr(show, "BEHAVIOURS", ("runner",) * 4)
     (tmp_path / "run-1").mkdir()
     (tmp_path / "run-1/demo.model").write_text("mine")
     show.run_demo(tmp_path)

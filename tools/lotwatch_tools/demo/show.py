@@ -4,6 +4,7 @@ import itertools
 import subprocess
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -21,8 +22,8 @@ from lotwatch_tools.simulator.export import export
 from lotwatch_tools.simulator.simulation import Simulation
 
 TRAINING_S, TRAINING_WALKS_PER_MINUTE = 900, 8
-WATCHING_S, WATCHING_SEED = 60, 2
-BEHAVIOURS = ("off-path", "meandering", "runner")
+WATCHING_S, WATCHING_SEED = 60, 4
+BEHAVIOURS = ("off-path", "runner") * 3  # the kinds of walk that are over well within a minute
 PATIENCE_S = 120  # beyond the footage's length, before the camera is given up on
 
 CONFIG = """\
@@ -45,7 +46,8 @@ path = "demo.model"
 def run_demo(out: Path) -> None:
     folder = _new_folder(out)
     _say(f"1/3 Simulating a car park: {TRAINING_S // 60} ordinary minutes, and one with unusual walks")
-    with _python("-c", "import lotwatch_edge.pipeline") as compiler:  # the kernels compile on another core meanwhile
+    # The kernels compile on another core meanwhile. If that fails, training will say why.
+    with _python("-c", "import lotwatch_edge.pipeline", stderr=subprocess.DEVNULL) as compiler:
         export(Simulation(TRAINING_S).populate(TRAINING_WALKS_PER_MINUTE), folder / "normal")
         today = Simulation(WATCHING_S, seed=WATCHING_SEED).populate(unusual=len(BEHAVIOURS), behaviours=BEHAVIOURS)
         staged = [actor for actor in export(today, folder / "unusual") if actor.unusual]
@@ -53,8 +55,8 @@ def run_demo(out: Path) -> None:
         compiler.wait()
     train([folder / "normal" / "video.mp4"], folder / "demo.model")
 
-    walks = ", ".join(f"{actor.behaviour} from {actor.motion.start:.0f} s" for actor in staged)
-    _say(f"3/3 The camera watches the unusual minute in real time. It has not been told of: {walks}")
+    walks = ", ".join(f"{count} {name}" for name, count in Counter(actor.behaviour for actor in staged).items())
+    _say(f"3/3 The camera watches the unusual minute in real time. Staged among the ordinary walks: {walks}")
     with embedded_broker() as url, _receiving(url, folder / "alarms") as receiver:
         (folder / "camera.toml").write_text(CONFIG.format(url=url), encoding="utf-8")
         _run_camera(folder)
@@ -99,8 +101,8 @@ def _run_camera(folder: Path) -> None:
 
 @contextmanager
 def _python(*arguments: str, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    """A child that does not outlive the block. Ctrl-C reaches it through us, as SIGTERM."""
-    with subprocess.Popen([sys.executable, "-P", *arguments], start_new_session=True, **options) as child:
+    """A child that does not outlive the block."""
+    with subprocess.Popen([sys.executable, "-P", *arguments], **options) as child:
         try:
             yield child
         finally:
