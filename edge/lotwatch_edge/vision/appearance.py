@@ -3,7 +3,8 @@
 import numpy as np
 
 from lotwatch_edge.kernels import Record, Records, step
-from lotwatch_edge.vision.levels import Plane, distance, lane
+from lotwatch_edge.vision.levels import BLACK, WHOLE, Plane, distance, lane, part
+from lotwatch_edge.vision.objects import BANDS
 from lotwatch_edge.vision.shapes import ONE, PIXEL
 from lotwatch_edge.vision.silhouettes import NONE
 from lotwatch_hw.frames import Image
@@ -62,7 +63,7 @@ def sample(thing: Record, margin: int, yuv: Image, colours: Image, mask: Image, 
 
 
 @step
-def mark_rivals(objects: Records, row: int, templates: Plane, patch: Plane) -> None:
+def mark_rivals(objects: Records, row: int, margin: int, templates: Plane, patch: Plane) -> None:
     thing = objects[row]
     cell_width, cell_height = _cell_size(thing)
     for other_row, other in enumerate(objects):
@@ -75,11 +76,11 @@ def mark_rivals(objects: Records, row: int, templates: Plane, patch: Plane) -> N
         if not -STRIDE * cell_width < left < COLUMNS * other_width:
             continue
         template, across = templates[other_row], (1 << 24) // other_width
-        for patch_row in range(ROWS + 2 * MARGIN):
+        for patch_row in range(MARGIN - margin, MARGIN + ROWS + margin):
             other_cell_row = (top + patch_row * cell_height) // other_height
             if not 0 <= other_cell_row < ROWS:
                 continue
-            for column in range(STRIDE):
+            for column in range(MARGIN - margin, MARGIN + COLUMNS + margin):
                 other_column, cell = (left + column * cell_width) * across >> 24, patch_row * STRIDE + column
                 if 0 <= other_column < COLUMNS and patch[_COVER, cell] == 1:
                     other_cell = other_cell_row * STRIDE + other_column
@@ -146,7 +147,7 @@ def search(thing: Record, template: Plane, patch: Plane) -> None:
 
 
 @step
-def learn(template: Plane, patch: Plane, rate: int) -> None:
+def learn(template: Plane, patch: Plane, rate: int, is_person: bool) -> None:
     """Move the template toward the middle of the patch by `rate` ONEths, except under rivals."""
     for row in range(ROWS):
         for column in range(COLUMNS):
@@ -155,7 +156,9 @@ def learn(template: Plane, patch: Plane, rate: int) -> None:
             if rate < ONE and (cover == NONE or patch[_RIVAL, cell + _CENTRE] > _SOLID * _ANY_COLOUR // 2):
                 continue
             colour_rate = rate if template[_COVER, cell] > _FINE * _SOLID // 4 else max(rate, ONE // 2)
-            template[_COVER, cell] += ((cover == 1) * _SOLID * _FINE - template[_COVER, cell]) * rate // ONE
+            # A person's template has less say at its sides, or it would slowly slide off them.
+            solid = _SOLID // 3 if is_person and column in (0, COLUMNS - 1) else _SOLID
+            template[_COVER, cell] += ((cover == 1) * solid * _FINE - template[_COVER, cell]) * rate // ONE
             if cover == 1 or rate == ONE:
                 for channel in (_Y, _U, _V):
                     change = patch[channel, cell + _CENTRE] * _FINE - template[channel, cell]
@@ -163,22 +166,46 @@ def learn(template: Plane, patch: Plane, rate: int) -> None:
 
 
 @step
-def unlikeness(one: Plane, other: Plane) -> int:
-    """The mean difference in colour between two templates, in levels, compared in bands so that pose matters little."""
-    total = weights = 0
-    for band in range(4):
-        one_cover = other_cover = 0
-        cells = range(band * TEMPLATE_CELLS // 4, (band + 1) * TEMPLATE_CELLS // 4)
-        for cell in cells:
-            one_cover, other_cover = one_cover + one[_COVER, cell], other_cover + other[_COVER, cell]
-        weight = min(one_cover, other_cover)
-        if weight == 0:
-            continue
-        for channel in (_Y, _U, _V):
-            one_sum = other_sum = 0
-            for cell in cells:
-                one_sum += one[channel, cell] * one[_COVER, cell]
-                other_sum += other[channel, cell] * other[_COVER, cell]
-            total += weight * abs(one_sum // one_cover - other_sum // other_cover) * (1 if channel == _Y else 2)
-        weights += weight
-    return total // (_FINE * max(weights, 1))
+def relight(thing: Record, template: Plane, gain: int) -> None:
+    """Follow a sudden change of light, given as the background's gain; learning keeps up with slow ones."""
+    if abs(gain) < WHOLE // 128:
+        return
+    for cell in range(TEMPLATE_CELLS):
+        template[_Y, cell] = min(template[_Y, cell] + part(template[_Y, cell] - BLACK * _FINE, gain), 255 * _FINE)
+    for band in range(BANDS):
+        luma = thing.signature[band * 3]
+        thing.signature[band * 3] = min(luma + part(luma - BLACK * _FINE, gain), 255 * _FINE)
+
+
+@step
+def sign(thing: Record, patch: Plane, rate: int) -> None:
+    """Move an object's signature, the colour down its middle in bands, toward the patch's."""
+    for band in range(BANDS):
+        count = y = u = v = 0
+        for row in range(band * ROWS // BANDS, (band + 1) * ROWS // BANDS):
+            for column in range(COLUMNS // 2 - 1, COLUMNS // 2 + 1):
+                cell = _CENTRE + row * STRIDE + column
+                if patch[_COVER, cell] == 1 and patch[_RIVAL, cell] == 0:
+                    count, y, u, v = count + 1, y + patch[_Y, cell], u + patch[_U, cell], v + patch[_V, cell]
+        if count >= ROWS // BANDS:
+            thing.signed[band] += 1
+            share = max(rate, ONE // thing.signed[band])
+            for channel, total in enumerate((y, u, v)):
+                known = thing.signature[band * 3 + channel]
+                thing.signature[band * 3 + channel] += (total * _FINE // count - known) * share // ONE
+
+
+@step
+def unlikeness(one: Record, other: Record) -> int:
+    """The mean difference between two signatures, in levels, over the bands that both have but the least alike."""
+    total = worst = bands = 0
+    for band in range(BANDS):
+        if one.signed[band] and other.signed[band]:
+            difference = 0
+            for channel in range(3):
+                change = abs(one.signature[band * 3 + channel] - other.signature[band * 3 + channel])
+                difference += change * (1 if channel == _Y else 2)
+            total, worst, bands = total + difference, max(worst, difference), bands + 1
+    if bands > 2:
+        total, bands = total - worst, bands - 1
+    return total // (_FINE * max(bands, 1))

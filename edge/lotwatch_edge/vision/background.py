@@ -21,7 +21,7 @@ _ABSORBED = 5  # at once
 
 # Foreground is absorbed once it has been still for long enough, which nothing that is passing by ever is.
 TICK_MS = 100
-_PATIENCE_UNEXPLAINED, _PATIENCE_TRACKED, _PATIENCE_DOUBTED = 30, 60, 5  # ticks
+_PATIENCE_UNEXPLAINED, _PATIENCE_TRACKED, _PATIENCE_DOUBTED = 30, 60, 8  # ticks
 
 _LUMA_FLOOR = 4 * LEVEL  # the least difference that is evidence, however quiet the pixel
 _CHROMA_FLOOR = 5 * LEVEL

@@ -1,18 +1,29 @@
 """New objects, from foreground that no object explains."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numba import int64, uint8
 
-from lotwatch_edge.kernels import Record, Records, step
+from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.kinds import VEHICLE, is_bulky
-from lotwatch_edge.vision.matching import MATCHED, owners
-from lotwatch_edge.vision.objects import bounds, box_of, is_walker, share_inside, take_shape, touches_edge
-from lotwatch_edge.vision.scene import person_area, stature
-from lotwatch_edge.vision.shapes import ONE, PIXEL, add_run, add_shape, centroid, empty, extent
-from lotwatch_edge.vision.silhouettes import NONE
+from lotwatch_edge.vision.matching import MATCHED, OUT_OF_REACH, owners
+from lotwatch_edge.vision.objects import OBJECTS, box_of, is_walker
+from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
+from lotwatch_edge.vision.shapes import (
+    ONE,
+    PIXEL,
+    SHAPES,
+    Counts,
+    add_run,
+    bounds,
+    centroid,
+    copy_shape,
+    empty,
+    extent,
+    share_inside,
+)
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
 from lotwatch_hw.frames import Image
 
-Counts = NDArray[np.int64]
 _MIN_AREA = 16  # px, for a birth while the perspective is unknown
 
 
@@ -66,9 +77,9 @@ def cut_out_person(
 @step
 def seat(thing: Record, shape: Record, height: int) -> None:
     """Put an object's box on a shape. A person's `height` hangs from its top, since legs are hidden most often."""
-    take_shape(thing, shape)
+    copy_shape(thing, shape)
     shape_width, shape_height = extent(shape)
-    thing.width, thing.height = shape_width * PIXEL, max(shape_height * PIXEL, height * 7 // 8)
+    thing.width, thing.height = max(shape_width * PIXEL, height // 3), max(shape_height * PIXEL, height * 7 // 8)
     thing.x, thing.y = centroid(shape)[0], shape.top * PIXEL + thing.height // 2
     thing.found_x, thing.found_y = thing.x, thing.y
     thing.drop = thing.looks = 0
@@ -84,7 +95,8 @@ def _known_boxes(objects: Records, silhouette: Record, boxes: Counts) -> int:
             end = thing.height // (10 * PIXEL) + 1
             if thing.kind == VEHICLE:
                 side = end = thing.height // (5 * PIXEL) + 1
-            box = (left - side, top - end, right + side, bottom + end)
+            below = end if thing.kind == VEHICLE else bottom - top  # where wet ground mirrors a person
+            box = (left - side, top - end, right + side, bottom + below)
             if share_inside(bounds(silhouette), box) > 0 or share_inside(box, bounds(silhouette)) > 0:
                 boxes[count, 0], boxes[count, 1], boxes[count, 2], boxes[count, 3] = box
                 count += 1
@@ -109,58 +121,72 @@ def _is_in_vehicle(objects: Records, silhouette: Record) -> bool:
 
 
 @step
-def give_birth(
+def _newcomer(
     objects: Records,
-    silhouettes: Records,
-    runs: Records,
-    matrix: Image,
-    luma: Image,
     scene: Record,
+    silhouette: Record,
+    runs: Records,
+    owned: bool,
+    luma: Image,
     boxes: Counts,
     columns: Counts,
     shape: Record,
-) -> None:
-    row = 0
+) -> int:
+    """Put what is new in a silhouette into `shape`. Returns a person's height there, 0 for anything else, or NONE."""
+    person, bulky = stature(scene, centroid(silhouette)[1]), is_bulky(silhouette, scene)
+    if (
+        silhouette.phantom
+        or silhouette.still
+        or silhouette.area < max(_MIN_AREA * (person == 0), person_area(scene, person) // 4)
+    ):
+        return NONE
+    if person == 0 or bulky or (not owned and touches_edge(bounds(silhouette), scene)):
+        copy_shape(shape, silhouette)
+        if owned:
+            column = runs[silhouette.first_run].silhouette
+            return 0 if bulky and person and _is_more_than_walkers(objects, silhouette, column) else NONE
+        return NONE if _is_in_vehicle(objects, silhouette) else 0
+    if owned and 2 * extent(silhouette)[0] * PIXEL <= person:
+        return NONE
+    cut_out_person(silhouette, runs, luma, boxes[: _known_boxes(objects, silhouette, boxes)], person, columns, shape)
+    least_area, least_height = (3, 5) if owned else (2, 3)  # eighths of a person's
+    if shape.area == 0 or 8 * shape.area < least_area * person_area(scene, person):
+        return NONE
+    return person if 8 * extent(shape)[1] * PIXEL >= least_height * person else NONE
+
+
+@kernel(OBJECTS, SCENES, SILHOUETTES, RUNS, SHAPES, uint8[:, ::1], uint8[:, ::1], int64[:, ::1], int64[::1])
+def give_birth(
+    slots: Records,
+    scenes: Records,
+    silhouettes: Records,
+    runs: Records,
+    seen: Records,
+    matrix: Image,
+    yuv: Image,
+    boxes: Counts,
+    columns: Counts,
+) -> int:
+    """Start at most one object in each silhouette, and return how many slots reach to the last one in use."""
+    used = 0
+    for row, thing in enumerate(slots):
+        used = row + 1 if thing.steps else used
+    row, shape = 0, seen[-1]
     for column, silhouette in enumerate(silhouettes):
-        while row < len(objects) and objects[row].steps:
+        while row < used and slots[row].steps:
             row += 1
-        if row == len(objects):
-            return
-        if silhouette.phantom:
+        if row == len(slots):
+            break
+        owned = owners(matrix[:used], column) > 0
+        height = _newcomer(slots[:used], scenes[0], silhouette, runs, owned, yuv, boxes, columns, shape)
+        if height == NONE:
             continue
-        height, owned = stature(scene, centroid(silhouette)[1]), owners(matrix, column) > 0
-        bulky = is_bulky(silhouette, scene)
-        if height == 0 or bulky or (not owned and touches_edge(bounds(silhouette), scene.width, scene.height)):
-            if silhouette.area < max(_MIN_AREA, person_area(scene, height) // 4):
-                continue
-            if owned and not (bulky and height and _is_more_than_walkers(objects, silhouette, column)):
-                continue
-            if not owned and _is_in_vehicle(objects, silhouette):
-                continue
-            empty(shape)
-            add_shape(shape, silhouette)
-            height = 0
-        else:
-            known = boxes[: _known_boxes(objects, silhouette, boxes)]
-            width, tall = extent(silhouette)
-            if owned and 2 * width * PIXEL <= height and 4 * tall * PIXEL < 5 * height:
-                continue
-            cut_out_person(silhouette, runs, luma, known, height, columns, shape)
-            least_area, least_height = (ONE * 3 // 8, ONE * 5 // 8) if owned else (ONE // 4, ONE * 3 // 8)
-            if shape.area * ONE < person_area(scene, height) * least_area:
-                continue
-            if extent(shape)[1] * PIXEL * ONE < height * least_height:
-                continue
-        thing = objects[row]
+        slots[row : row + 1].view(np.uint8)[:] = 0
+        thing, used = slots[row], max(used, row + 1)
         seat(thing, shape, height)
-        thing.steps, thing.home, thing.shared, thing.clear, thing.support = 1, column, owned, 0, ONE
-        thing.seen_velocity_x = thing.seen_velocity_y = thing.track = thing.velocity_x = thing.velocity_y = (
-            thing.age
-        ) = thing.unseen = thing.lost = 0
-        thing.travelled = thing.resting = thing.haunted = thing.alone = thing.surplus = thing.strides = thing.votes = (
-            thing.kind
-        ) = 0
+        thing.steps, thing.home, thing.shared, thing.support = 1, column, owned, ONE
         thing.born_x = thing.seen_x = thing.rest_x = thing.x
         thing.born_y = thing.seen_y = thing.rest_y = thing.y
-        matrix[row, : len(silhouettes)] = 0
+        matrix[row] = OUT_OF_REACH
         matrix[row, column] = MATCHED
+    return used

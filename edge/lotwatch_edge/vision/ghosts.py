@@ -6,13 +6,14 @@ A thing has its outline in the frame. A ghost has it in the background, and ligh
 import numpy as np
 from numba import int16, uint8
 
-from lotwatch_edge.kernels import Record, Records, kernel, record, step
+from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.background import DOUBTED
 from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane
 from lotwatch_edge.vision.shapes import extent
-from lotwatch_edge.vision.silhouettes import NONE, RUN, SILHOUETTE
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
 from lotwatch_hw.frames import Image
 
+_STILL_TICKS = 2
 _LEFT, _RIGHT = 1, -1  # the way into a run from that end
 
 
@@ -76,7 +77,7 @@ def _peel(
     return erased
 
 
-_ARGUMENTS = (record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], int16[:, ::1])
+_ARGUMENTS = (SILHOUETTES, RUNS, uint8[:, ::1], int16[:, ::1])
 
 
 @kernel(*_ARGUMENTS, uint8[:, ::1], uint8[:, ::1], uint8[:, ::1])
@@ -93,8 +94,18 @@ def erase_ghosts(
     return erased
 
 
-@kernel(*_ARGUMENTS)
-def mark_phantoms(silhouettes: Records, runs: Records, yuv: Image, background: Plane) -> None:
+@step
+def _is_still(silhouette: Record, runs: Records, still: Image) -> bool:
+    count, index = 0, silhouette.first_run
+    while index != NONE:
+        for ticks in still[runs[index].y, runs[index].start : runs[index].stop]:
+            count += ticks >= _STILL_TICKS
+        index = runs[index].next
+    return bool(4 * count > 3 * silhouette.area)
+
+
+@kernel(*_ARGUMENTS, uint8[:, ::1])
+def mark_phantoms(silhouettes: Records, runs: Records, yuv: Image, background: Plane, still: Image) -> None:
     for silhouette in silhouettes:
         left, right = (
             _outline(silhouette, runs, _LEFT, yuv, background),
@@ -102,4 +113,6 @@ def mark_phantoms(silhouettes: Records, runs: Records, yuv: Image, background: P
         )
         in_frame, in_background = left[0] + right[0], left[1] + right[1]
         in_difference, within = left[2] + right[2], left[3] + right[3]
-        silhouette.phantom = 3 * in_frame < 2 * in_background or 3 * in_difference < within
+        silhouette.still = _is_still(silhouette, runs, still)
+        is_ghost = silhouette.still and 3 * in_frame < 2 * in_background
+        silhouette.phantom = is_ghost or 3 * in_difference < within

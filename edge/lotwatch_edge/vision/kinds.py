@@ -3,15 +3,16 @@
 from lotwatch_edge.kernels import Record, Records, step
 from lotwatch_edge.sightings import Kind
 from lotwatch_edge.vision.matching import OUT_OF_REACH
-from lotwatch_edge.vision.objects import bounds, is_transient, is_walker, touches_edge
-from lotwatch_edge.vision.scene import person_area, stature
-from lotwatch_edge.vision.shapes import ONE, PIXEL, centroid, extent
+from lotwatch_edge.vision.objects import is_walker
+from lotwatch_edge.vision.scene import person_area, stature, touches_edge
+from lotwatch_edge.vision.shapes import ONE, PIXEL, bounds, centroid, extent, length
 from lotwatch_edge.vision.silhouettes import NONE
 from lotwatch_hw.frames import Image
 
 UNKNOWN, PERSON, VEHICLE = int(Kind.UNKNOWN), int(Kind.PERSON), int(Kind.VEHICLE)
 
 _DECIDED_MS = 300  # of votes one way
+_MOVING_MS = 1000  # since its last stride
 _MEMORY_MS = 3000
 
 
@@ -19,7 +20,7 @@ _MEMORY_MS = 3000
 def is_upright(shape: Record) -> bool:
     """Has the proportions of one whole person."""
     width, height = extent(shape)
-    return height >= 8 and 2 * height < 10 * width < 7 * height and height**2 < 9 * shape.area < 3.5 * height**2
+    return height >= 8 and 3 * height < 20 * width < 14 * height and height**2 < 11 * shape.area < 4 * height**2
 
 
 @step
@@ -28,6 +29,8 @@ def is_bulky(shape: Record, scene: Record) -> bool:
     width, height = extent(shape)
     run = shape.sum_run * PIXEL // shape.area
     person = stature(scene, centroid(shape)[1])
+    if 10 * width < 6 * height:
+        return False
     if person == 0:
         return height >= 8 and 10 * run > 6 * height * PIXEL and 10 * shape.area > 6 * width * height
     if 10 * shape.tops > 13 * shape.runs and width * PIXEL > person and shape.area > person_area(scene, person):
@@ -44,35 +47,41 @@ def gather_vehicles(objects: Records, silhouettes: Records, matrix: Image, scene
         keeper, keeper_rank = NONE, 0
         for row, thing in enumerate(objects):
             rank = 1 + thing.age + ((thing.kind == VEHICLE) << 40)
-            if thing.home == column and not is_walker(thing) and rank > keeper_rank:
+            if thing.home == column and thing.kind != PERSON and rank > keeper_rank:
                 keeper, keeper_rank = row, rank
         for row, thing in enumerate(objects):
-            if (
-                thing.home != column
-                or is_walker(thing)
-                or (thing.kind == VEHICLE and not is_transient(thing) and thing.travelled > 2 * ONE)
-            ):
+            if thing.home != column or row == keeper or is_walker(thing) or _has_driven(thing):
                 continue
-            if row != keeper:
-                thing.steps, thing.home, matrix[row, column] = 0, NONE, OUT_OF_REACH
-            elif thing.kind != VEHICLE:
-                thing.kind, thing.votes, thing.strides = UNKNOWN, min(thing.votes, 0), 0
+            thing.home, matrix[row, column] = NONE, OUT_OF_REACH
+            if thing.kind != PERSON:  # who may be a passenger, and is waited for
+                thing.steps = 0
 
 
 @step
-def classify(thing: Record, shape: Record, silhouette: Record, scene: Record) -> int:
-    """Vote on what an object is, from the frames that can tell. Returns the vote, in ms for a person."""
-    weight = 0
-    if is_bulky(shape, scene) and not (is_walker(thing) and (thing.shared or not thing.clear)):
-        weight = -scene.elapsed
-    elif touches_edge(bounds(silhouette), scene.width, scene.height) or thing.resting > 1000:
+def _has_driven(thing: Record) -> bool:
+    return bool(thing.kind == VEHICLE and length(thing.x - thing.born_x, thing.y - thing.born_y) > 2 * thing.height)
+
+
+@step
+def _likeness_to_person(thing: Record, shape: Record, silhouette: Record, scene: Record) -> int:
+    """What this frame says: from ONE for surely a person to minus ONE for surely a vehicle."""
+    person = stature(scene, thing.y)
+    if is_bulky(shape, scene):
+        return 0 if is_walker(thing) and not thing.clear else -ONE
+    if thing.clear and is_upright(shape) and 3 * extent(shape)[1] * PIXEL > 2 * person:
+        return ONE
+    if person == 0 or thing.kind == VEHICLE or is_bulky(silhouette, scene) or touches_edge(bounds(silhouette), scene):
         return 0
-    elif thing.clear and is_upright(shape):
-        person = stature(scene, thing.y)
-        weight = scene.elapsed * (2 * extent(shape)[1] * PIXEL > person)
-    elif thing.kind != VEHICLE and stature(scene, thing.y) and not is_bulky(silhouette, scene):
-        weight = scene.elapsed * thing.support // ONE
+    return int(min(thing.support, ONE * shape.area // person_area(scene, person)) * 3 // 4)
+
+
+@step
+def classify(thing: Record, shape: Record, silhouette: Record, scene: Record) -> None:
+    """Vote on what an object is, from the frames in which it moves."""
+    if silhouette.still or thing.resting > _MOVING_MS:
+        return
+    weight = scene.elapsed * _likeness_to_person(thing, shape, silhouette, scene) // ONE
     thing.votes = min(max(thing.votes + weight, -_MEMORY_MS), _MEMORY_MS)
     if abs(thing.votes) >= _DECIDED_MS:
         thing.kind = PERSON if thing.votes > 0 else VEHICLE
-    return weight
+    thing.walked = 0 if thing.kind == VEHICLE else thing.walked + max(weight, 0) * (thing.track != 0)

@@ -1,20 +1,29 @@
 """When an object becomes a track, which lost track it may be, and when it ends."""
 
-from lotwatch_edge.kernels import Record, Records, step
-from lotwatch_edge.vision.appearance import unlikeness
-from lotwatch_edge.vision.kinds import VEHICLE
-from lotwatch_edge.vision.levels import Plane
-from lotwatch_edge.vision.objects import box_of, is_transient, is_walker, touches_edge
-from lotwatch_edge.vision.shapes import ONE, PIXEL, length
-from lotwatch_edge.vision.silhouettes import NONE
+from numba import int16, int64, uint8
 
-CONFIRMING_STEPS = 3
+from lotwatch_edge.kernels import Record, Records, kernel, step
+from lotwatch_edge.vision.appearance import unlikeness
+from lotwatch_edge.vision.kinds import VEHICLE, classify, is_upright
+from lotwatch_edge.vision.levels import Plane
+from lotwatch_edge.vision.objects import OBJECTS, box_of, is_transient, is_walker
+from lotwatch_edge.vision.scene import SCENES, touches_edge
+from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, copy_shape, length
+from lotwatch_edge.vision.silhouettes import NONE, SILHOUETTES
+from lotwatch_edge.vision.stature import note_height
+from lotwatch_hw.frames import Image
+
+_CONFIRMING_STEPS = 3
 _CONFIRMING_MS = 200  # at high frame rates three steps are only a flicker
-_CONFIRMING_TRAVEL = ONE // 8  # heights
-_HIDING_MS = 8000  # how long an unseen track is waited for
-_UNLIKE = 24  # levels of difference in colour that count as much as being out of reach
+_DECIDING_MS = 1000  # how long an object that may be a lost track is looked at before it is called new
+_LIKELY, _UNLIKELY = 3 * ONE // 2, 3 * ONE  # doubts; being one height off course is ONE
+_UNLIKE = 48  # levels of difference in colour that are ONE of doubt
+
+EXIT_CELL = 16  # px; each cell counts the walkers who vanished there, less those who came back
+_MOST_EXITS = 6
+_HIDING_MS = 8000  # how long an unseen walker is waited for
+_LEAVING_MS = 500  # and a track at the picture's edge
 _HAUNTING_MS = 2000
-_LEAVING_MS = 500  # and one last seen at the picture's edge
 _PARKING_MS = 2000  # a vehicle joins the background after resting this long
 _SETTLING_MS = 5000  # anything else
 _STANDING_MS = 30 * 60 * 1000  # but someone who walked there
@@ -28,16 +37,16 @@ def has_settled(thing: Record) -> bool:
 
 
 @step
-def has_ended(thing: Record, scene: Record) -> bool:
-    if is_transient(thing):
-        return bool(thing.unseen > 0)
-    if thing.unseen and not (0 <= thing.x < scene.width * PIXEL and 0 <= thing.y < scene.height * PIXEL):
+def _has_ended(thing: Record, scene: Record) -> bool:
+    if thing.unseen == 0:
+        return False
+    if is_transient(thing) or not (0 <= thing.x < scene.width * PIXEL and 0 <= thing.y < scene.height * PIXEL):
         return True
-    if thing.surplus and thing.alone == 0 and thing.unseen > _LEAVING_MS:
+    if thing.lost > _LEAVING_MS and touches_edge(box_of(thing), scene):
         return True
-    if thing.lost > _LEAVING_MS and touches_edge(box_of(thing), scene.width, scene.height):
+    if thing.surplus and not is_walker(thing) and thing.unseen > _LEAVING_MS:  # a second box on one person
         return True
-    return bool(thing.unseen > (_HIDING_MS if is_walker(thing) else _HIDING_MS // 4) or thing.haunted > _HAUNTING_MS)
+    return bool(thing.unseen > (_HIDING_MS if is_walker(thing) else _HIDING_MS // 2) or thing.haunted > _HAUNTING_MS)
 
 
 @step
@@ -50,42 +59,83 @@ def _off_course(thing: Record, x: int, y: int) -> int:
 
 
 @step
-def _former_self(objects: Records, row: int, templates: Plane) -> int:
-    """The unseen track that a new object most likely continues, or NONE."""
-    thing = objects[row]
-    best, best_cost = NONE, 3 * ONE // 2
-    for other_row, other in enumerate(objects):
-        if other.steps == 0 or is_transient(other) or other.unseen == 0:
-            continue
-        if (thing.votes < 0) != (other.kind == VEHICLE):
-            continue
-        reach = max(thing.height, other.height) * (4000 + other.unseen) // 5000
-        cost = ONE * _off_course(other, thing.born_x, thing.born_y) // reach
-        cost += ONE * unlikeness(templates[row], templates[other_row]) // _UNLIKE
-        if cost < best_cost:
-            best, best_cost = other_row, cost
-    return best
+def _cell(thing: Record, exits: Counts) -> tuple[int, int]:
+    row, column = thing.seen_y // (EXIT_CELL * PIXEL), thing.seen_x // (EXIT_CELL * PIXEL)
+    return min(max(row, 0), exits.shape[0] - 1), min(max(column, 0), exits.shape[1] - 1)
 
 
 @step
-def confirm(objects: Records, row: int, templates: Plane, scene: Record) -> int:
-    """Make a track of an object that has lasted and moved. Returns its row, which is the old one if it is back."""
-    thing = objects[row]
-    if thing.steps < CONFIRMING_STEPS or thing.age < _CONFIRMING_MS:
-        return row
-    former_row = _former_self(objects, row, templates)
-    if former_row == NONE:
-        if thing.travelled >= _CONFIRMING_TRAVEL:
-            scene.last_track += 1
-            thing.track = scene.last_track
-        return row
-    former = objects[former_row]
+def _former_self(objects: Records, thing: Record, exits: Counts) -> tuple[int, int]:
+    """The unseen track that a new object most likely continues, or NONE, and how doubtful that is."""
+    best, best_doubt = NONE, _UNLIKELY
+    for row, other in enumerate(objects):
+        if other.steps == 0 or is_transient(other) or other.unseen == 0 or (thing.votes < 0) != (other.kind == VEHICLE):
+            continue
+        height = max(thing.height, other.height)
+        doubt = ONE * _off_course(other, thing.born_x, thing.born_y) // (height * (5000 + other.unseen) // 5000)
+        doubt += ONE * unlikeness(thing, other) * (4000 + other.unseen) // (_UNLIKE * 4000)
+        onward = thing.velocity_x * other.seen_velocity_x + thing.velocity_y * other.seen_velocity_y
+        if onward < -((height // 4) ** 2):
+            doubt += ONE // 2
+        if other.unseen > _DECIDING_MS:  # one person goes in at a door, and another comes out
+            doubt += min(exits[_cell(other, exits)], 2) * ONE // 2
+        if doubt < best_doubt:
+            best, best_doubt = row, doubt
+    return best, best_doubt
+
+
+@step
+def _resume(objects: Records, row: int, former_row: int, matrix: Image, templates: Plane) -> None:
+    """A new object takes over a lost track's identity, and its slot."""
+    thing, former = objects[row], objects[former_row]
     thing.track, thing.votes, thing.kind = former.track, former.votes, former.kind
-    thing.born_x, thing.born_y, thing.travelled = former.born_x, former.born_y, former.travelled
-    thing.strides, thing.alone = former.strides, former.alone
+    thing.walked = former.walked
     objects[former_row] = thing
     for channel in range(templates.shape[1]):
         for cell in range(templates.shape[2]):
             templates[former_row, channel, cell] = templates[row, channel, cell]
+    for column in range(matrix.shape[1]):
+        matrix[former_row, column], matrix[row, column] = matrix[row, column], 0
     thing.steps, thing.home = 0, NONE
-    return former_row
+
+
+@kernel(OBJECTS, SCENES, SILHOUETTES, SHAPES, uint8[:, ::1], int16[:, :, ::1], int64[:, ::1], int64[:, ::1])
+def review(
+    objects: Records,
+    scenes: Records,
+    silhouettes: Records,
+    seen: Records,
+    matrix: Image,
+    templates: Plane,
+    heights: Counts,
+    exits: Counts,
+) -> None:
+    """Classify the objects, delete those that have gone, and confirm those that have lasted and moved."""
+    scene = scenes[0]
+    for row, thing in enumerate(objects):
+        shape = seen[row]
+        if thing.home != NONE and shape.area:
+            classify(thing, shape, silhouettes[thing.home], scene)
+            if thing.shared:  # or a perspective that cut everyone in two could never be corrected
+                copy_shape(shape, silhouettes[thing.home])
+            if thing.resting == thing.unseen == 0 and is_upright(shape) and not touches_edge(bounds(shape), scene):
+                note_height(shape, scene, heights)
+        if thing.steps and _has_ended(thing, scene):
+            if is_walker(thing) and thing.lost > _HIDING_MS // 2:
+                exits[_cell(thing, exits)] = min(exits[_cell(thing, exits)] + 1, _MOST_EXITS)
+            thing.steps, thing.home = 0, NONE
+    for row, thing in enumerate(objects):
+        if not is_transient(thing) or thing.steps < _CONFIRMING_STEPS or thing.age < _CONFIRMING_MS:
+            continue
+        former_row, doubt = _former_self(objects, thing, exits)
+        moved = (
+            not silhouettes[thing.home].still
+            and 8 * length(thing.x - thing.born_x, thing.y - thing.born_y) >= thing.height
+        )
+        if doubt <= _LIKELY:
+            cell = _cell(objects[former_row], exits)
+            exits[cell] = max(exits[cell] - (objects[former_row].unseen > _DECIDING_MS), 0)
+            _resume(objects, row, former_row, matrix, templates)
+        elif moved and (former_row == NONE or thing.age > _DECIDING_MS):
+            scene.last_track += 1
+            thing.track = scene.last_track

@@ -1,111 +1,137 @@
-"""Where each matched object is in this frame, and what that teaches about it."""
+"""Where each matched object is in this frame: from its silhouette if that can be trusted, else by its template."""
 
-from lotwatch_edge.kernels import Record, step
+from numba import int16, int64, uint8
+
+from lotwatch_edge.kernels import Record, Records, kernel, step
+from lotwatch_edge.vision.appearance import MARGIN, learn, mark_rivals, relight, sample, search, sign
+from lotwatch_edge.vision.births import cut_out_person, seat
 from lotwatch_edge.vision.kinds import PERSON, VEHICLE, is_bulky, is_upright
-from lotwatch_edge.vision.objects import approach, bounds, box_of, is_walker, take_shape, touches_edge
-from lotwatch_edge.vision.scene import person_area, stature
-from lotwatch_edge.vision.shapes import ONE, PIXEL, centroid, extent, length
-from lotwatch_edge.vision.silhouettes import NONE
+from lotwatch_edge.vision.levels import Plane, colour_planes
+from lotwatch_edge.vision.matching import COAST_MS
+from lotwatch_edge.vision.motion import correct
+from lotwatch_edge.vision.objects import OBJECTS, approach, is_walker
+from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
+from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, centroid, copy_shape, extent
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
+from lotwatch_hw.frames import BLOCK, Image
 
-_SUPPORTED = ONE // 8  # with less of it in view than this, an object is unseen
-_KNOWN_LOOKS = 2  # frames of appearance that make a template worth searching with
-_POSITION_MS = 40  # time constants
-_VELOCITY_MS = 500
-_SIZE_MS = 400
-_DOUBTED_MS = 400  # as a phantom
-_HALTING_MS = 2500  # of an unseen object
-
-
-@step
-def predict(thing: Record, scene: Record) -> None:
-    before = stature(scene, thing.y)
-    thing.x += thing.velocity_x * scene.elapsed // 1000
-    thing.y += thing.velocity_y * scene.elapsed // 1000
-    if before:
-        after = stature(scene, thing.y)
-        thing.width, thing.height = thing.width * after // before, thing.height * after // before
-        if (
-            thing.kind == PERSON
-            and not thing.clear
-            and thing.height < after * 7 // 8
-            and not touches_edge(box_of(thing), scene.width, scene.height)
-        ):
-            growth = approach(thing.height, after * 7 // 8, scene.elapsed, _SIZE_MS) - thing.height
-            thing.height, thing.y, thing.drop = thing.height + growth, thing.y + growth // 2, 0
-    thing.found_x, thing.found_y = thing.x, thing.y
-    thing.age += scene.elapsed
+_KNOWN_LOOKS = 2  # frames that make a template worth searching with
+_UNMEASURED = -1  # as support
+_MISTAKEN_MS = 400
+_SIZE_MS = 400  # time constants
+_APPEARANCE_MS = 700
 
 
 @step
-def is_whole(thing: Record, shape: Record, scene: Record) -> bool:
+def _is_whole(thing: Record, shape: Record, scene: Record) -> bool:
     """Whether a shape that is an object's alone can be taken for all of it and nothing more."""
     width, height = extent(shape)
     person = stature(scene, thing.y)
-    if thing.kind == VEHICLE or (not is_walker(thing) and (person == 0 or is_bulky(shape, scene))):
+    if person == 0 or thing.kind == VEHICLE or (not is_walker(thing) and is_bulky(shape, scene)):
         return True
-    if touches_edge(bounds(shape), scene.width, scene.height):
-        return person == 0 or (width * PIXEL < person * 3 // 4 and height * PIXEL < person * 3 // 2)
-    if person and (not is_upright(shape) or 2 * shape.area > 3 * person_area(scene, max(person, thing.height))):
+    if touches_edge(bounds(shape), scene):
+        return width * PIXEL < person * 3 // 4 and height * PIXEL < person * 3 // 2
+    if not is_upright(shape) or 2 * shape.area > 3 * person_area(scene, max(person, thing.height)):
         return False
-    if abs(height * PIXEL - thing.height) <= thing.height // 6 + PIXEL:
-        return True
-    return person == 0 or abs(height * PIXEL - person) < abs(thing.height - person)
+    as_before = abs(height * PIXEL - thing.height) <= thing.height // 6 + PIXEL
+    return bool(as_before or abs(height * PIXEL - person) < abs(thing.height - person))
 
 
 @step
-def measure(thing: Record, shape: Record, scene: Record) -> bool:
-    """Take an object's position from its shape if that can be trusted; otherwise it must be searched for."""
-    thing.clear = not thing.shared and not (thing.unseen and is_walker(thing)) and is_whole(thing, shape, scene)
+def _measure(thing: Record, shape: Record, phantom: int, scene: Record) -> None:
+    # Someone who was out of sight, or seems a ghost, must first be recognised by their colours.
+    doubtful = is_walker(thing) and (thing.unseen > 0 or phantom != 0)
+    thing.clear = not thing.shared and not doubtful and _is_whole(thing, shape, scene)
     if shape.area == 0 or not (thing.clear or thing.looks < _KNOWN_LOOKS):
-        return False
+        thing.support = _UNMEASURED
+        return
     x, y = centroid(shape)
     thing.found_x, thing.support = x, ONE
-    if not thing.clear and not (thing.kind != PERSON and is_bulky(shape, scene)):
+    if not thing.clear and (thing.kind == PERSON or not is_bulky(shape, scene)):
         thing.found_y = shape.top * PIXEL + thing.height // 2
-        return True
-    take_shape(thing, shape)
-    thing.alone += 1
+        return
+    copy_shape(thing, shape)
     width, height = extent(shape)
-    quick = thing.kind != PERSON or touches_edge(bounds(shape), scene.width, scene.height)
-    constant = _SIZE_MS // 4 if quick else _SIZE_MS
+    constant = _SIZE_MS if thing.kind == PERSON and not touches_edge(bounds(shape), scene) else _SIZE_MS // 4
     thing.width = approach(thing.width, width * PIXEL, scene.elapsed, constant)
     thing.height = approach(thing.height, height * PIXEL, scene.elapsed, constant)
     thing.drop = approach(thing.drop, y - (shape.top + shape.bottom) * PIXEL // 2, scene.elapsed, constant)
     thing.found_y = y - thing.drop
-    return True
 
 
 @step
-def correct(thing: Record, scene: Record) -> None:
-    """Move the object toward where it was found, as far as that can be trusted."""
-    elapsed = scene.elapsed
-    if thing.home == NONE:
-        thing.lost += elapsed
-        thing.support = thing.clear = 0
-    else:
-        thing.lost = 0
-        trust = min(ONE // 4 + 2 * thing.support, ONE)
-        miss_x, miss_y = thing.found_x - thing.x, thing.found_y - thing.y
-        gain = trust * elapsed // (elapsed + _POSITION_MS) if thing.steps > 1 else ONE
-        thing.x += miss_x * gain // ONE
-        thing.y += miss_y * gain // ONE
-        span = elapsed + min(thing.age - elapsed, _VELOCITY_MS)
-        trust = min(2 * thing.support, ONE)
-        thing.velocity_x += miss_x * 1000 * trust * gain // (span * ONE * ONE)
-        thing.velocity_y += miss_y * 1000 * trust * gain // (span * ONE * ONE)
-        thing.steps += 1
-    if thing.support < _SUPPORTED or thing.haunted > _DOUBTED_MS:
-        thing.unseen += elapsed
-        thing.velocity_x = approach(thing.velocity_x, 0, elapsed, _HALTING_MS)
-        thing.velocity_y = approach(thing.velocity_y, 0, elapsed, _HALTING_MS)
-        return
-    thing.unseen, thing.seen_x, thing.seen_y = 0, thing.x, thing.y
-    if 2 * thing.support > ONE:
-        thing.seen_velocity_x, thing.seen_velocity_y = thing.velocity_x, thing.velocity_y
-    thing.travelled = max(thing.travelled, ONE * length(thing.x - thing.born_x, thing.y - thing.born_y) // thing.height)
-    thing.resting += elapsed
-    if (
-        length(thing.x - thing.rest_x, thing.y - thing.rest_y)
-        > min(thing.height, stature(scene, thing.y) or thing.height) // 5
-    ):
-        thing.rest_x, thing.rest_y, thing.resting = thing.x, thing.y, 0
+def _is_on_a_group(thing: Record, shape: Record, scene: Record) -> bool:
+    """Its box took in several people, before the perspective was known or as they came into the picture."""
+    person = stature(scene, thing.y)
+    if person == 0 or thing.kind == VEHICLE or thing.shared or is_bulky(shape, scene):
+        return False
+    return bool(thing.width > person * 3 // 4 or thing.height > person * 3 // 2)
+
+
+_TEMPLATES, _PATCH = int16[:, :, ::1], int16[:, ::1]
+
+
+@kernel(
+    OBJECTS,
+    SCENES,
+    SILHOUETTES,
+    RUNS,
+    SHAPES,
+    uint8[:, ::1],
+    uint8[:, ::1],
+    int16[:, ::1],
+    _TEMPLATES,
+    _PATCH,
+    int64[::1],
+)
+def locate(
+    objects: Records,
+    scenes: Records,
+    silhouettes: Records,
+    runs: Records,
+    seen: Records,
+    yuv: Image,
+    mask: Image,
+    gains: Plane,
+    templates: Plane,
+    patch: Plane,
+    columns: Counts,
+) -> None:
+    scene, colours = scenes[0], colour_planes(yuv)
+    for row, thing in enumerate(objects):
+        if thing.steps:
+            block_row = min(max(thing.y // (BLOCK * PIXEL), 0), gains.shape[0] - 1)
+            block_column = min(max(thing.x // (BLOCK * PIXEL), 0), gains.shape[1] - 1)
+            relight(thing, templates[row], gains[block_row, block_column])
+        if thing.home == NONE:
+            continue
+        if _is_on_a_group(thing, seen[row], scene):
+            person = stature(scene, thing.y)
+            cut_out_person(silhouettes[thing.home], runs, yuv, columns[:0].reshape(0, 4), person, columns, seen[row])
+            seat(thing, seen[row], person)
+        _measure(thing, seen[row], silhouettes[thing.home].phantom, scene)
+    for row, thing in enumerate(objects):
+        if thing.home != NONE and thing.support == _UNMEASURED:
+            sample(thing, MARGIN, yuv, colours, mask, patch)
+            mark_rivals(objects, row, MARGIN, templates, patch)
+            search(thing, templates[row], patch)
+    for row, thing in enumerate(objects):
+        if thing.steps == 0:
+            continue
+        correct(thing, scene)
+        if thing.home == NONE:
+            continue
+        silhouette = silhouettes[thing.home]
+        if thing.unseen > _MISTAKEN_MS and not thing.shared and not is_bulky(silhouette, scene):
+            thing.lost = COAST_MS + 1  # let the silhouette start an object, which may yet be recognised as this one
+        recognised = is_walker(thing) and 2 * thing.support > ONE
+        thing.haunted = thing.haunted + scene.elapsed if silhouette.phantom and not recognised else 0
+        if 3 * thing.support <= ONE or silhouette.phantom or (thing.kind == PERSON and is_bulky(silhouette, scene)):
+            continue
+        sample(thing, 0, yuv, colours, mask, patch)
+        if not thing.clear:
+            mark_rivals(objects, row, 0, templates, patch)
+        rate = ONE * scene.elapsed // (scene.elapsed + _APPEARANCE_MS * (1 if thing.clear else 3))
+        thing.looks += 1
+        learn(templates[row], patch, max(rate, ONE // thing.looks), thing.kind == PERSON)
+        sign(thing, patch, rate // 4 if thing.clear else 0)

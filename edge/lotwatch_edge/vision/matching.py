@@ -1,8 +1,21 @@
 """The paper's match matrix: which silhouettes belong to which objects."""
 
 from lotwatch_edge.kernels import Record, Records, step
-from lotwatch_edge.vision.objects import bounds, box_of, gap, is_transient, share_inside
-from lotwatch_edge.vision.shapes import BINS, ONE, PIXEL, add_shape, centroid, cost, empty, include_box, length
+from lotwatch_edge.vision.objects import box_of, is_transient
+from lotwatch_edge.vision.shapes import (
+    BINS,
+    ONE,
+    PIXEL,
+    add_shape,
+    bounds,
+    centroid,
+    cost,
+    empty,
+    gap,
+    include_box,
+    length,
+    share_inside,
+)
 from lotwatch_edge.vision.silhouettes import NONE
 from lotwatch_hw.frames import Image
 

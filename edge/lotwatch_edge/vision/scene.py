@@ -2,25 +2,22 @@
 
 import numpy as np
 
-from lotwatch_edge.kernels import Record, step
-from lotwatch_edge.vision.shapes import ONE, PIXEL
+from lotwatch_edge.kernels import Record, record, step
+from lotwatch_edge.vision.shapes import ONE, PIXEL, Box
 
-SCENE = np.dtype(
-    [
-        (name, np.int64)
-        for name in (
-            "width",  # px
-            "height",
-            "picture_height",  # picture units
-            "elapsed",  # ms since the last frame
-            "last_track",
-            "stature_at_top",  # PIXELs; with the slope 0 while the perspective is unknown
-            "stature_slope",  # in ONEs, squared
-            "build",  # a person's area over their height squared, in ONEs
-            "samples",  # of walkers' heights, ever
-        )
-    ]
-)
+_FIELDS = [
+    "width",  # px
+    "height",
+    "picture_height",  # picture units
+    "elapsed",  # ms since the last frame
+    "last_track",
+    "stature_at_top",  # PIXELs; 0, and the slope too, while the perspective is unknown
+    "stature_slope",  # in ONEs of ONEs
+    "build",  # a person's area over their height squared, in ONEs
+    "samples",  # of walkers' heights, ever
+]
+SCENE = np.dtype([(name, np.int64) for name in _FIELDS])
+SCENES = record(SCENE)[::1]  # kernels take an array of one, which is quicker to pass than a record
 _SHORTEST = 8 * PIXEL
 
 
@@ -36,3 +33,8 @@ def stature(scene: Record, y: int) -> int:
 def person_area(scene: Record, height: int) -> int:
     """In pixels, for a height in PIXELs."""
     return int(height * height * scene.build // (ONE * PIXEL * PIXEL))
+
+
+@step
+def touches_edge(box: Box, scene: Record) -> bool:
+    return bool(box[0] <= 0 or box[1] <= 0 or box[2] >= scene.width or box[3] >= scene.height)

@@ -18,7 +18,7 @@ class Segmenter:
         self.background = Background(size, settings)
         self.steadier = Steadier(size)
         self.silhouettes = Silhouettes(size)
-        self._light = Light(size)
+        self.light = Light(size)
         self._evidence, self.mask, self.paces = np.zeros((3, size.height, size.width), np.uint8)
         self._line = np.zeros(size.width + 2, np.uint8)
         self._columns = np.zeros(size.width + 1, np.int64)
@@ -29,8 +29,8 @@ class Segmenter:
         if background.frames == 0:
             background.start(yuv)
         yuv = self.steadier.steady(yuv, background.luma, background.chroma)
-        self._light.measure(yuv, background.luma, self.paces)
-        background.compare(yuv, self._light.gains, self._evidence)
+        self.light.measure(yuv, background.luma, self.paces)
+        background.compare(yuv, self.light.gains, self._evidence)
         clean(self._evidence, self._line, self.paces, self.mask)
         silhouettes.find(self.mask)
         if silhouettes.area > self.mask.size // 2:  # not a crowd but a new scene: lamps, infrared, a turned camera
@@ -45,5 +45,5 @@ class Segmenter:
         if erased:
             silhouettes.find(self.mask)
         silhouettes.describe(yuv, self.mask)
-        mark_phantoms(silhouettes.found, silhouettes.runs, yuv, background.luma)
+        mark_phantoms(silhouettes.found, silhouettes.runs, yuv, background.luma, background.still)
         return yuv

@@ -2,10 +2,10 @@
 
 from numba import int16, int64, uint8
 
-from lotwatch_edge.kernels import Records, kernel, record, step
+from lotwatch_edge.kernels import Records, kernel, step
 from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, Plane, colour_planes
 from lotwatch_edge.vision.shapes import Counts, extent
-from lotwatch_edge.vision.silhouettes import NONE, RUN, SILHOUETTE, count_columns
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, count_columns
 from lotwatch_hw.frames import Image
 
 _TINT = 6 * LEVEL  # shade is lit by the sky, so it is a little bluer than the ground around it
@@ -24,9 +24,7 @@ def _is_shade(yuv: Image, colours: Image, luma: Plane, chroma: Plane, x: int, y:
     return change < _TINT + strength * 2 // 3
 
 
-@kernel(
-    record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], int16[:, ::1], int16[:, ::1], int64[::1], uint8[:, ::1]
-)
+@kernel(SILHOUETTES, RUNS, uint8[:, ::1], int16[:, ::1], int16[:, ::1], int64[::1], uint8[:, ::1])
 def erase_shadows(
     silhouettes: Records, runs: Records, yuv: Image, luma: Plane, chroma: Plane, columns: Counts, mask: Image
 ) -> int:

@@ -5,10 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from lotwatch_edge.kernels import Record, step
+from lotwatch_edge.kernels import Record, record, step
 from lotwatch_hw.frames import Image
 
 Counts = NDArray[np.int64]
+Box = tuple[int, int, int, int]  # left, top, right, bottom, in whole pixels
 
 PIXEL = 256  # one pixel in positions and sizes that have fractions
 ONE = 256  # 1.0 in costs and shares
@@ -28,6 +29,7 @@ SHAPE_FIELDS = [
     ("histogram", np.int32, (BINS,)),  # pixel counts by luma
 ]
 SHAPE = np.dtype(SHAPE_FIELDS, align=True)
+SHAPES = record(SHAPE)[::1]
 _FAR = 1 << 20
 
 
@@ -70,6 +72,29 @@ def add_shape(shape: Record, other: Record) -> None:
     include_box(shape, other.left, other.top, other.right, other.bottom)
     for index in range(BINS):
         shape.histogram[index] += other.histogram[index]
+
+
+@step
+def copy_shape(shape: Record, other: Record) -> None:
+    empty(shape)
+    add_shape(shape, other)
+
+
+@step
+def bounds(shape: Record) -> Box:
+    return shape.left, shape.top, shape.right, shape.bottom
+
+
+@step
+def gap(one: Box, other: Box) -> tuple[int, int]:
+    """Across and down; negative where the boxes overlap."""
+    return max(one[0], other[0]) - min(one[2], other[2]), max(one[1], other[1]) - min(one[3], other[3])
+
+
+@step
+def share_inside(inner: Box, outer: Box) -> int:
+    across, down = gap(inner, outer)
+    return ONE * min(across, 0) * min(down, 0) // max((inner[2] - inner[0]) * (inner[3] - inner[1]), 1)
 
 
 @step

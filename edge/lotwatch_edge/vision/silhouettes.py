@@ -27,10 +27,12 @@ SILHOUETTE = np.dtype(
         *SHAPE_FIELDS,
         ("first_run", np.int64),
         ("last_run", np.int64),
+        ("still", np.int64),  # 1: most of its pixels have stopped changing
         ("phantom", np.int64),  # 1: its outline says that nothing is there: a ghost, or light
     ],
     align=True,
 )
+RUNS, SILHOUETTES = record(RUN)[::1], record(SILHOUETTE)[::1]
 
 
 class Silhouettes:
@@ -123,7 +125,7 @@ def _least_area(runs: Records) -> int:
         least += least // 4
 
 
-@kernel(uint8[:, ::1], record(RUN)[::1], record(SILHOUETTE)[::1])
+@kernel(uint8[:, ::1], RUNS, SILHOUETTES)
 def _find(mask: Image, runs: Records, silhouettes: Records) -> tuple[int, int, int]:
     runs = runs[: _label(mask, mask.view(np.uint64), runs)]
     least = _least_area(runs)
@@ -150,7 +152,7 @@ def _find(mask: Image, runs: Records, silhouettes: Records) -> tuple[int, int, i
     return len(runs), count, area
 
 
-@kernel(record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], uint8[:, ::1])
+@kernel(SILHOUETTES, RUNS, uint8[:, ::1], uint8[:, ::1])
 def _describe(silhouettes: Records, runs: Records, yuv: Image, mask: Image) -> None:
     for run in runs:
         if run.silhouette != NONE:

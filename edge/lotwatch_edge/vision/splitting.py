@@ -1,10 +1,7 @@
 """The paper's split of a merged silhouette along its principal axis."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from lotwatch_edge.kernels import Record, Records, step
-from lotwatch_edge.vision.shapes import ONE, PIXEL, add_run, centroid, empty, length
+from lotwatch_edge.vision.shapes import ONE, PIXEL, Counts, add_run, centroid, empty, length
 from lotwatch_edge.vision.silhouettes import NONE
 from lotwatch_hw.frames import Image
 
@@ -36,9 +33,7 @@ def principal_axis(silhouette: Record, runs: Records, width: int, height: int) -
 
 
 @step
-def split(
-    objects: Records, silhouette: Record, runs: Records, luma: Image, seen: Records, slices: NDArray[np.int64]
-) -> None:
+def split(objects: Records, silhouette: Record, runs: Records, luma: Image, seen: Records, slices: Counts) -> None:
     """Share the pixels among the silhouette's objects, in their order along the axis and by their areas."""
     column = runs[silhouette.first_run].silhouette
     width = height = total = 0

@@ -2,12 +2,13 @@
 
 from numba import int64, uint8
 
-from lotwatch_edge.kernels import Record, Records, kernel, record, step
+from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.background import DOUBTED, FROZEN, TRACKED
 from lotwatch_edge.vision.lives import has_settled
-from lotwatch_edge.vision.matching import MATCHED
-from lotwatch_edge.vision.objects import OBJECT, Box, bounds, box_of, is_transient, is_walker
-from lotwatch_edge.vision.silhouettes import NONE, RUN, SILHOUETTE
+from lotwatch_edge.vision.matching import MATCHED, owners
+from lotwatch_edge.vision.objects import OBJECTS, box_of, is_transient, is_walker
+from lotwatch_edge.vision.shapes import Box, bounds
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
 from lotwatch_hw.frames import Image
 
 
@@ -29,7 +30,7 @@ def _paint_runs(paces: Image, silhouette: Record, runs: Records, pace: int) -> N
         index = run.next
 
 
-@kernel(record(OBJECT)[::1], record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], uint8[:, ::1])
+@kernel(OBJECTS, SILHOUETTES, RUNS, uint8[:, ::1], uint8[:, ::1])
 def steer(objects: Records, silhouettes: Records, runs: Records, matrix: Image, paces: Image) -> None:
     """`paces` comes as the mask with a margin, so all of the foreground starts as UNEXPLAINED."""
     for column, silhouette in enumerate(silhouettes):
@@ -47,17 +48,17 @@ def steer(objects: Records, silhouettes: Records, runs: Records, matrix: Image, 
             _paint(paces, box_of(thing), DOUBTED)
     for thing in objects:
         if thing.steps and has_settled(thing):
-            thing.steps = 0
+            thing.steps, thing.home = 0, NONE
         elif thing.steps and thing.unseen == 0 and is_walker(thing):
             left, top, right, bottom = box_of(thing)
             _paint(paces, (left - 1, top - 1, right + 1, bottom + 1), FROZEN)
 
 
-@kernel(record(SILHOUETTE)[::1], record(RUN)[::1], uint8[:, ::1], int64, int64, uint8[:, ::1])
+@kernel(SILHOUETTES, RUNS, uint8[:, ::1], int64, int64, uint8[:, ::1])
 def draw_foreground(silhouettes: Records, runs: Records, matrix: Image, across: int, down: int, mask: Image) -> None:
     """Every silhouette but the phantoms that no object holds."""
     for run in runs:
         column = run.silhouette
-        if column != NONE and (not silhouettes[column].phantom or (matrix[:, column] == MATCHED).any()):
+        if column != NONE and (not silhouettes[column].phantom or owners(matrix, column)):
             y = run.y + down
             mask[max(y, 0) : max(y + 1, 0), max(run.start + across, 0) : max(run.stop + across, 0)] = 255

@@ -28,16 +28,22 @@ class Vision:
         """Follows `segment`, once for each frame."""
         segmenter, tracker = self._segmenter, self._tracker
         silhouettes = segmenter.silhouettes
-        sightings = tracker.update(silhouettes, self._yuv, segmenter.mask, self._elapsed_ms, segmenter.steadier.shift)
+        tracker.update(silhouettes, self._yuv, segmenter.mask, segmenter.light.gains, self._elapsed_ms)
         steer(tracker.objects, silhouettes.found, silhouettes.runs, tracker.matrix, segmenter.paces)
         segmenter.background.learn(self._yuv, segmenter.paces, self._elapsed_ms)
-        return sightings
+        return tracker.sightings(segmenter.steadier.shift)
 
     def mask(self) -> Image:
         segmenter = self._segmenter
         mask = np.zeros_like(segmenter.mask)
         silhouettes = segmenter.silhouettes
-        draw_foreground(silhouettes.found, silhouettes.runs, self._tracker.matrix, *segmenter.steadier.shift, mask)
+        draw_foreground(
+            silhouettes.found,
+            silhouettes.runs,
+            self._tracker.matrix[: len(self._tracker.objects)],
+            *segmenter.steadier.shift,
+            mask,
+        )
         return mask
 
     def background(self) -> Image:
