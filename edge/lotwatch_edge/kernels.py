@@ -15,6 +15,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Record = Any  # one row of a structured array; kernels read its fields as attributes
 Records = Any  # a structured array of such rows
 
+# Without numba's runtime a kernel cannot allocate, and counts no references, which costs more than most steps do.
+_OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
 
 def kernel(*arguments: Any) -> Callable[[Function], Function]:
     """Compile at import for exactly these argument types, so that no compilation can start mid-frame."""
@@ -25,15 +28,19 @@ def kernel(*arguments: Any) -> Callable[[Function], Function]:
         with warnings.catch_warnings():
             # A step compiled for one record type also serves those that extend it, and numba says so each time.
             warnings.filterwarnings("ignore", "(?s).*has been considered a subtype of")
-            return cast(Function, numba.njit(arguments, cache=True, error_model="numpy")(function))
+            return cast(Function, numba.njit(arguments, cache=True, **_OPTIONS)(function))
 
     return compile_cached
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel: compiled into whichever kernels call it. It may not allocate."""
-    # Without numba's runtime there is no reference counting, which costs more than most steps do.
-    return cast(Function, numba.njit(error_model="numpy", _nrt=False, no_cfunc_wrapper=True)(function))
+    """A part of a kernel: compiled into whichever kernels call it."""
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def view_step(function: Function) -> Function:
+    """A step that returns a view of an array, which only an inlined function may."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 def record(dtype: Any) -> Any:

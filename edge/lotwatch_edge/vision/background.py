@@ -1,14 +1,25 @@
 """The empty scene: each pixel's usual value and how much it usually varies."""
 
-import math
-
 import numpy as np
 from numba import int16, int64, uint8, uint16
 from numpy.typing import NDArray
 
 from lotwatch_edge.kernels import kernel, step
-from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, WHOLE, Plane, colour_planes, distance, lane, part, to_plane
+from lotwatch_edge.vision.levels import (
+    BLACK,
+    GREY,
+    LEVEL,
+    WHOLE,
+    Plane,
+    aligned_zeros,
+    colour_planes,
+    distance,
+    lane,
+    part,
+    to_plane,
+)
 from lotwatch_edge.vision.settings import VisionSettings
+from lotwatch_edge.vision.shapes import Counts
 from lotwatch_hw.frames import BLOCK, Image, Size
 
 # How each pixel learns, as the tracker decides.
@@ -17,72 +28,55 @@ UNEXPLAINED = 1  # foreground that no track owns: slowly, and it counts as noise
 TRACKED = 2  # slowly
 DOUBTED = 3  # a ghost, a patch of light or a parked car
 FROZEN = 4  # a person: not at all
-_ABSORBED = 5  # at once
-
-# Foreground is absorbed once it has been still for long enough, which nothing that is passing by ever is.
-TICK_MS = 100
-_PATIENCE_UNEXPLAINED, _PATIENCE_TRACKED, _PATIENCE_DOUBTED = 30, 60, 8  # ticks
 
 _LUMA_FLOOR = 4 * LEVEL  # the least difference that is evidence, however quiet the pixel
 _CHROMA_FLOOR = 5 * LEVEL
 _FIRST_NOISE = 2 * LEVEL
 _MAX_NOISE = 32 * LEVEL
 _NOISE_SECONDS = 6.0
-_INSTALMENT = WHOLE // 64  # the smallest rate that still moves a pixel which is one level off
+_INSTALMENT = WHOLE // 32  # the smallest rate that still moves a pixel which is one level off
+_TURNS = 4  # strips of the picture take turns to learn, each frame's share at a higher rate
+_EACH_BYTE = np.uint64(0x0101010101010101)
 _BRIGHTEST = (255 - BLACK) * LEVEL
 
 
 class Background:
     def __init__(self, size: Size, settings: VisionSettings) -> None:
         width, height = size
-        self._settings = settings
-        self.luma = np.zeros((height, width), np.int16)
-        self.chroma = np.zeros((height, width // 2), np.int16)  # U above V
-        self._luma_noise = np.zeros((height, width), np.int16)  # mean absolute difference
-        self._chroma_noise = np.zeros((height // 2, width // 2), np.int16)
-        self._planes = (self.luma, self.chroma, self._luma_noise, self._chroma_noise)
-        self.still = np.zeros((height, width), np.uint8)  # ticks for which a foreground pixel has not changed
-        self._last = np.zeros((height, width), np.uint8)
-        self._clock_ms = 0
-        self._lines = np.zeros((2, width), np.int16)
-        self._colour_line = np.zeros(width // 2, np.uint16)
+        self.luma = aligned_zeros((height, width), np.int16)
+        self.chroma = aligned_zeros((height, width // 2), np.int16)  # U above V
+        self.luma_noise = aligned_zeros((height, width), np.int16)  # mean absolute difference
+        self._chroma_noise = aligned_zeros((height // 2, width // 2), np.int16)
+        self._planes = (self.luma, self.chroma, self.luma_noise, self._chroma_noise)
+        self._spread_gains = aligned_zeros((BLOCK * width,), np.int16)
+        self._colour_scratch = aligned_zeros((height // 2, width // 2), np.uint16)
         self.frames = 0
-        self._owed = [0, 0, 0]  # rates not yet applied: fast, slow, noise
+        self._owed = np.zeros((_TURNS, 3), np.int64)  # ms not yet learned from: fast, slow, noise
+        seconds = (settings.background_seconds, settings.foreground_seconds, _NOISE_SECONDS)
+        self._constants = np.array([round(each * 1000) for each in seconds], np.int64)
 
     def start(self, yuv: Image) -> None:
         """Forget everything, and take this picture for the empty scene."""
         height = len(self.luma)
         self.luma[:] = (yuv[:height].astype(np.int16) - BLACK) * LEVEL
         self.chroma[:] = (yuv[height:].reshape(height, -1).astype(np.int16) - GREY) * LEVEL
-        self._luma_noise[:] = self._chroma_noise[:] = _FIRST_NOISE
+        self.luma_noise[:] = self._chroma_noise[:] = _FIRST_NOISE
         self.frames = 1
 
     def picture(self) -> Image:
         return np.clip((self.luma + LEVEL // 2) // LEVEL + BLACK, 0, 255).astype(np.uint8)
 
-    def compare(self, yuv: Image, gains: Plane, evidence: Image) -> None:
-        """Relight the background by `gains`, and grade how far each pixel is from it."""
-        _compare(yuv, gains, *self._planes, self._lines, self._colour_line, evidence)
+    def relight(self, gains: Plane) -> None:
+        """Multiply each block by 1 plus its gain."""
+        _relight(gains, self.luma, self.chroma, self._spread_gains)
+
+    def compare(self, yuv: Image, evidence: Image) -> None:
+        """Grade how far each pixel is from the background, from 0 to 3."""
+        _compare(yuv, *self._planes, self._colour_scratch, evidence)
 
     def learn(self, yuv: Image, paces: Image, elapsed_ms: int) -> None:
         self.frames += 1
-        settings = self._settings
-        fast = max(self._rate(0, elapsed_ms, settings.background_seconds), WHOLE // self.frames)
-        slow = self._rate(1, elapsed_ms, settings.foreground_seconds)
-        noise = max(self._rate(2, elapsed_ms, _NOISE_SECONDS), WHOLE // self.frames)
-        ticks, self._clock_ms = divmod(self._clock_ms + elapsed_ms, TICK_MS)
-        _absorb_still(yuv, self._last, self._luma_noise, ticks, self.still, paces)
-        _learn(yuv, paces, *self._planes, self._colour_line, fast, slow, noise)
-
-    def _rate(self, index: int, elapsed_ms: int, seconds: float) -> int:
-        """A rate too small for 16 bits is saved up and paid in instalments, so that it never rounds to zero."""
-        self._owed[index] += elapsed_ms
-        constant_ms = math.ceil(seconds * 1000)
-        rate = WHOLE * self._owed[index] // (constant_ms + self._owed[index])
-        if rate < _INSTALMENT:
-            return 0
-        self._owed[index] = 0
-        return rate
+        _learn(yuv, paces, *self._planes, self._colour_scratch, self._constants, self._owed, elapsed_ms, self.frames)
 
 
 @step
@@ -97,76 +91,95 @@ def _grade(difference: int, threshold: int) -> int:
 
 
 @step
-def _relight(line: Plane, gains: Plane) -> None:
-    for x in range(len(line)):
-        line[x] = max(min(lane(line[x] + part(line[x], gains[x])), lane(_BRIGHTEST)), lane(-_BRIGHTEST))
+def _colour_distance(u: int, v: int, known_u: int, known_v: int) -> int:
+    return lane(distance(to_plane(u, GREY), known_u) + distance(to_plane(v, GREY), known_v))
 
 
+@step
+def _multiply(plane: Plane, gains: Plane) -> None:
+    for index in range(len(plane)):
+        value = lane(plane[index] + part(plane[index], gains[index]))
+        plane[index] = max(min(value, lane(_BRIGHTEST)), lane(-_BRIGHTEST))
+
+
+@step
+def _spread(gains: Plane, side: int, out: Plane) -> None:
+    """One row of gains for blocks of this side, as a gain for each of their pixels."""
+    width = len(gains) * side
+    for column in range(len(gains)):
+        for x in range(side):
+            out[column * side + x] = gains[column]
+    for y in range(1, side):
+        line = out[y * width :]
+        for x in range(width):
+            line[x] = out[x]
+
+
+@kernel(int16[:, ::1], int16[:, ::1], int16[:, ::1], int16[::1])
+def _relight(gains: Plane, luma: Plane, chroma: Plane, spread: Plane) -> None:
+    luma_strips, chroma_strips = luma.reshape(len(gains), -1), chroma.reshape(2 * len(gains), -1)
+    for row in range(len(gains)):
+        changed = 0
+        for column in range(gains.shape[1]):
+            changed |= gains[row, column]
+        if changed:
+            _spread(gains[row], BLOCK, spread)
+            _multiply(luma_strips[row], spread)
+            _spread(gains[row], BLOCK // 2, spread)
+            _multiply(chroma_strips[row], spread)
+            _multiply(chroma_strips[len(gains) + row], spread)
+
+
+# Kernels run over whole planes as one line where they can: a row is too short to keep vector units busy.
 _PLANES = (int16[:, ::1],) * 4
 
 
-@kernel(uint8[:, ::1], int16[:, ::1], *_PLANES, int16[:, ::1], uint16[::1], uint8[:, ::1])
+@kernel(uint8[:, ::1], *_PLANES, uint16[:, ::1], uint8[:, ::1])
 def _compare(
     yuv: Image,
-    gains: Plane,
     luma: Plane,
     chroma: Plane,
     luma_noise: Plane,
     chroma_noise: Plane,
-    lines: Plane,
-    colour_line: NDArray[np.uint16],
+    colour_grades: NDArray[np.uint16],
     evidence: Image,
 ) -> None:
-    height, width = luma.shape
-    colours = colour_planes(yuv)
-    luma_gains, chroma_gains = lines[0], lines[1]
-    colour_evidence = colour_line.view(np.uint8)  # each 16-bit entry holds one grade twice, for two pixels
-    for y in range(height):
-        if y % BLOCK == 0:
-            for column in range(width // BLOCK):
-                for x in range(BLOCK):
-                    luma_gains[column * BLOCK + x] = gains[y // BLOCK, column]
-                for x in range(BLOCK // 2):
-                    chroma_gains[column * (BLOCK // 2) + x] = gains[y // BLOCK, column]
-        if y % 2 == 0:
-            u, v = y // 2, (height + y) // 2
-            _relight(chroma[u], chroma_gains)
-            _relight(chroma[v], chroma_gains)
-            for x in range(width // 2):
-                difference = lane(
-                    distance(to_plane(colours[u, x], GREY), chroma[u, x])
-                    + distance(to_plane(colours[v, x], GREY), chroma[v, x])
-                )
-                # Colour bleeds past outlines, so it counts for less than luma.
-                threshold = lane(_CHROMA_FLOOR + 2 * chroma_noise[u, x])
-                colour_line[x] = 257 * (lane(difference > threshold) + lane(difference > lane(3 * threshold)))
-        _relight(luma[y], luma_gains)
-        for x in range(width):
-            threshold = lane(_LUMA_FLOOR + 2 * luma_noise[y, x] + (luma[y, x] >> 5))
-            grade = _grade(distance(to_plane(yuv[y, x], BLACK), luma[y, x]), threshold)
-            evidence[y, x] = min(lane(grade + colour_evidence[x]), lane(3))
+    seen, known, noise, grades = yuv.reshape(-1), luma.reshape(-1), luma_noise.reshape(-1), evidence.reshape(-1)
+    for index in range(len(grades)):
+        threshold = lane(_LUMA_FLOOR + 2 * noise[index] + (known[index] >> 5))
+        grades[index] = _grade(distance(to_plane(seen[index], BLACK), known[index]), threshold)
+
+    colours, means = colour_planes(yuv).reshape(2, -1), chroma.reshape(2, -1)
+    noise, pairs = chroma_noise.reshape(-1), colour_grades.reshape(-1)
+    for index in range(len(pairs)):
+        difference = _colour_distance(colours[0, index], colours[1, index], means[0, index], means[1, index])
+        threshold = lane(_CHROMA_FLOOR + 2 * noise[index])
+        # Colour bleeds past outlines, so it counts for less. Each 16-bit entry holds the grade of two pixels.
+        pairs[index] = 257 * (lane(difference > threshold) + lane(difference > lane(3 * threshold)))
+
+    words, colour_words = evidence.view(np.uint64), colour_grades.view(np.uint64)
+    for y in range(len(words)):
+        for x in range(words.shape[1]):  # eight pixels at once: add, and hold each sum to 3
+            total = words[y, x] + colour_words[y >> 1, x]
+            over = (total >> np.uint64(2)) & _EACH_BYTE
+            words[y, x] = (total | over | over << np.uint64(1)) & np.uint64(3) * _EACH_BYTE
 
 
-@kernel(uint8[:, ::1], uint8[:, ::1], int16[:, ::1], int64, uint8[:, ::1], uint8[:, ::1])
-def _absorb_still(yuv: Image, last: Image, noise: Plane, ticks: int, still: Image, paces: Image) -> None:
-    for y in range(len(still)):
-        for x in range(still.shape[1]):
-            pace, change = paces[y, x], lane(distance(yuv[y, x], last[y, x]) * LEVEL)
-            unchanged = (pace != FAST) & (change < lane(2 * _LUMA_FLOOR + 4 * noise[y, x]))
-            count = min(lane(still[y, x] + ticks), lane(255)) if unchanged else lane(0)
-            patience = lane(_PATIENCE_TRACKED) if pace == TRACKED else lane(_PATIENCE_UNEXPLAINED)
-            patience = lane(_PATIENCE_DOUBTED) if pace == DOUBTED else patience
-            paces[y, x] = _ABSORBED if (count >= patience) & (pace != FROZEN) else pace
-            still[y, x] = count
-        for x in range(still.shape[1]):
-            last[y, x] = yuv[y, x]
+@step
+def _rate(owed: Counts, constants: Counts, index: int) -> int:
+    """A rate too small for 16 bits is saved up and paid in instalments, so that it never rounds to zero."""
+    rate = WHOLE * owed[index] // (constants[index] + owed[index])
+    if rate < _INSTALMENT:
+        return 0
+    owed[index] = 0
+    return int(rate)
 
 
 @step
 def _follow(value: int, target: int, pace: int, fast: int, slow: int) -> int:
     rate = lane(fast) if pace == FAST else lane(slow)
     rate = lane(0) if pace == FROZEN else rate
-    return lane(target) if pace == _ABSORBED else lane(value + part(lane(target - value), rate))
+    return lane(value + part(lane(target - value), rate))
 
 
 @step
@@ -176,7 +189,7 @@ def _follow_noise(noise: int, difference: int, pace: int, rate: int) -> int:
     return lane(noise + part(lane(clipped - noise), lane(rate) if pace <= UNEXPLAINED else lane(0)))
 
 
-@kernel(uint8[:, ::1], uint8[:, ::1], *_PLANES, uint16[::1], int64, int64, int64)
+@kernel(uint8[:, ::1], uint8[:, ::1], *_PLANES, uint16[:, ::1], int64[::1], int64[:, ::1], int64, int64)
 def _learn(
     yuv: Image,
     paces: Image,
@@ -184,30 +197,39 @@ def _learn(
     chroma: Plane,
     luma_noise: Plane,
     chroma_noise: Plane,
-    colour_paces: NDArray[np.uint16],
-    fast: int,
-    slow: int,
-    noise: int,
+    scratch: NDArray[np.uint16],
+    constants: Counts,
+    owed: Counts,
+    elapsed: int,
+    frames: int,
 ) -> None:
-    height, width = luma.shape
-    colours = colour_planes(yuv)
-    for y in range(height):
-        for x in range(width):
-            seen, known, pace = to_plane(yuv[y, x], BLACK), luma[y, x], paces[y, x]
-            luma_noise[y, x] = _follow_noise(luma_noise[y, x], distance(seen, known), pace, noise)
-            luma[y, x] = _follow(known, seen, pace, fast, slow)
-    for u in range(height // 2):
-        v = u + height // 2
-        upper, lower = paces[2 * u].view(np.uint16), paces[2 * u + 1].view(np.uint16)
-        for x in range(width // 2):
-            colour_paces[x] = max(max(upper[x] & 255, upper[x] >> 8), max(lower[x] & 255, lower[x] >> 8))
-        if noise:
-            for x in range(width // 2):
-                difference = lane(
-                    distance(to_plane(colours[u, x], GREY), chroma[u, x])
-                    + distance(to_plane(colours[v, x], GREY), chroma[v, x])
-                )
-                chroma_noise[u, x] = _follow_noise(chroma_noise[u, x], difference, colour_paces[x], noise)
-        for row in (u, v):
-            for x in range(width // 2):
-                chroma[row, x] = _follow(chroma[row, x], to_plane(colours[row, x], GREY), colour_paces[x], fast, slow)
+    for turn in range(_TURNS):
+        for index in range(3):
+            owed[turn, index] += elapsed
+    turn = frames % _TURNS
+    at_first = WHOLE // (frames // _TURNS + 2)  # a plain mean, while there are few frames to go by
+    fast, slow = max(_rate(owed[turn], constants, 0), at_first), _rate(owed[turn], constants, 1)
+    noise_rate = max(_rate(owed[turn], constants, 2), at_first)
+
+    seen, known = yuv[: len(luma)].reshape(_TURNS, -1)[turn], luma.reshape(_TURNS, -1)[turn]
+    noise, pace = luma_noise.reshape(_TURNS, -1)[turn], paces.reshape(_TURNS, -1)[turn]
+    for index in range(len(known)):
+        value = to_plane(seen[index], BLACK)
+        noise[index] = _follow_noise(noise[index], distance(value, known[index]), pace[index], noise_rate)
+        known[index] = _follow(known[index], value, pace[index], fast, slow)
+
+    pairs = paces.view(np.uint16)[turn * len(luma) // _TURNS :]
+    for y in range(len(scratch) // _TURNS):
+        for x in range(scratch.shape[1]):
+            upper, lower = pairs[2 * y, x], pairs[2 * y + 1, x]
+            scratch[y, x] = max(max(lane(upper & 255), lane(upper >> 8)), max(lane(lower & 255), lane(lower >> 8)))
+    colours, means = colour_planes(yuv).reshape(2, _TURNS, -1), chroma.reshape(2, _TURNS, -1)
+    noise, colour_pace = chroma_noise.reshape(_TURNS, -1)[turn], scratch.reshape(-1)
+    u, v, known_u, known_v = colours[0, turn], colours[1, turn], means[0, turn], means[1, turn]
+    for index in range(len(noise)):
+        difference = _colour_distance(u[index], v[index], known_u[index], known_v[index])
+        noise[index] = _follow_noise(noise[index], difference, colour_pace[index], noise_rate)
+    for index in range(len(noise)):
+        known_u[index] = _follow(known_u[index], to_plane(u[index], GREY), colour_pace[index], fast, slow)
+    for index in range(len(noise)):
+        known_v[index] = _follow(known_v[index], to_plane(v[index], GREY), colour_pace[index], fast, slow)

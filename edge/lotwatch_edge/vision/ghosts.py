@@ -18,6 +18,13 @@ _LEFT, _RIGHT = 1, -1  # the way into a run from that end
 
 
 @step
+def _sparseness(silhouette: Record) -> int:
+    """Rows whose number has none of these bits are enough to judge a silhouette by."""
+    height = extent(silhouette)[1]
+    return 3 if height >= 48 else int(height >= 16)
+
+
+@step
 def _steps_in(run: Record, side: int, luma: Image, background: Plane) -> tuple[int, int]:
     """The change across one end of a run, in the frame and in the background; none at the picture's edge."""
     middle = (run.start + run.stop) // 2
@@ -33,10 +40,10 @@ def _steps_in(run: Record, side: int, luma: Image, background: Plane) -> tuple[i
 def _outline(silhouette: Record, runs: Records, side: int, luma: Image, background: Plane) -> tuple[int, int, int, int]:
     """Sums along one side: steps in the frame, in the background and in their difference, and the contrast within."""
     in_frame = in_background = in_difference = within = 0
-    index = silhouette.first_run
+    index, sparse = silhouette.first_run, _sparseness(silhouette)
     while index != NONE:
         run = runs[index]
-        frame_step, background_step = _steps_in(run, side, luma, background)
+        frame_step, background_step = (0, 0) if run.y & sparse else _steps_in(run, side, luma, background)
         if frame_step or background_step:
             in_frame += abs(frame_step)
             in_background += abs(background_step)
@@ -96,12 +103,15 @@ def erase_ghosts(
 
 @step
 def _is_still(silhouette: Record, runs: Records, still: Image) -> bool:
-    count, index = 0, silhouette.first_run
+    count, total, index, sparse = 0, 0, silhouette.first_run, _sparseness(silhouette)
     while index != NONE:
-        for ticks in still[runs[index].y, runs[index].start : runs[index].stop]:
-            count += ticks >= _STILL_TICKS
-        index = runs[index].next
-    return bool(4 * count > 3 * silhouette.area)
+        run = runs[index]
+        if not run.y & sparse:
+            line, total = still[run.y], total + run.stop - run.start
+            for x in range(np.uint64(run.start), np.uint64(run.stop)):
+                count += line[x] >= _STILL_TICKS
+        index = run.next
+    return 4 * count > 3 * total
 
 
 @kernel(*_ARGUMENTS, uint8[:, ::1])

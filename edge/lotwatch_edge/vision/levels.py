@@ -1,12 +1,15 @@
 """The fixed-point format of the background's planes, and arithmetic that stays in 16-bit lanes."""
 
+import math
+from typing import TypeVar
+
 import numpy as np
-from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from lotwatch_edge.kernels import step
+from lotwatch_edge.kernels import step, view_step
 from lotwatch_hw.frames import Image
 
+Scalar = TypeVar("Scalar", bound=np.generic)
 Plane = NDArray[np.int16]
 
 LEVEL = 64  # one grey level in a plane
@@ -23,8 +26,9 @@ def lane(value: int) -> int:
 
 @step
 def part(value: int, share: int) -> int:
-    """`value * share / WHOLE`, rounded."""
-    return lane((np.int32(value) * np.int32(share) + WHOLE // 2) >> 15)
+    """`value * share / WHOLE`, cut toward zero to an even number: the high half of a product is one instruction."""
+    high = lane((np.int32(value) * np.int32(share)) >> 16)
+    return lane(2 * lane(high + (high < 0)))
 
 
 @step
@@ -37,8 +41,15 @@ def distance(first: int, second: int) -> int:
     return lane(abs(lane(first - second)))
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@view_step
 def colour_planes(yuv: Image) -> Image:
     """U above V, each half the picture's width and height."""
     height = len(yuv) * 2 // 3
     return yuv[height:].reshape(height, yuv.shape[1] // 2)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[Scalar]) -> NDArray[Scalar]:
+    """Starts on a cache line, or every vector load would straddle two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + 64, np.uint8)
+    return memory[-memory.ctypes.data % 64 :][:size].view(dtype).reshape(shape)

@@ -16,6 +16,7 @@ from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
 from lotwatch_hw.frames import BLOCK, Image
 
 _KNOWN_LOOKS = 2  # frames that make a template worth searching with
+_EAGER_LOOKS, _LOOK_MS = 4, 250  # after this many, a template learns only this often
 _UNMEASURED = -1  # as support
 _MISTAKEN_MS = 400
 _SIZE_MS = 400  # time constants
@@ -128,10 +129,13 @@ def locate(
         thing.haunted = thing.haunted + scene.elapsed if silhouette.phantom and not recognised else 0
         if 3 * thing.support <= ONE or silhouette.phantom or (thing.kind == PERSON and is_bulky(silhouette, scene)):
             continue
+        if thing.looks > _EAGER_LOOKS and thing.age % _LOOK_MS >= scene.elapsed:
+            continue
         sample(thing, 0, yuv, colours, mask, patch)
         if not thing.clear:
             mark_rivals(objects, row, 0, templates, patch)
-        rate = ONE * scene.elapsed // (scene.elapsed + _APPEARANCE_MS * (1 if thing.clear else 3))
+        span = max(scene.elapsed, _LOOK_MS)
+        rate = ONE * span // (span + _APPEARANCE_MS * (1 if thing.clear else 3))
         thing.looks += 1
         learn(templates[row], patch, max(rate, ONE // thing.looks), thing.kind == PERSON)
         sign(thing, patch, rate // 4 if thing.clear else 0)

@@ -1,4 +1,8 @@
-"""From graded evidence to a clean mask."""
+"""From graded evidence to a clean mask.
+
+Pictures are treated as one long line, which vectorises best. Their outermost pixels are kept empty, so nothing
+wraps round from one side to the other.
+"""
 
 import numpy as np
 from numba import uint8
@@ -7,43 +11,62 @@ from lotwatch_edge.kernels import kernel, step
 from lotwatch_hw.frames import Image
 
 _VOTES = 13  # of the 33 that a pixel and its neighbours can give
+_STRIP = 8  # rows worked on at once: they stay in the cache, and empty ones are skipped
 
 
 @step
-def _repeat_ends(line: Image) -> None:
-    line[0], line[-1] = line[1], line[-2]
+def _clear_sides(picture: Image) -> None:
+    for y in range(len(picture)):
+        picture[y, 0] = picture[y, -1] = 0
 
 
 @step
-def vote(evidence: Image, line: Image, out: Image) -> None:
-    """1 where the 3x3 neighbourhood, with the centre counted three times, has enough evidence."""
-    height, width = evidence.shape
-    for y in range(height):
-        above, here, below = evidence[max(y - 1, 0)], evidence[y], evidence[min(y + 1, height - 1)]
-        for x in range(width):
-            line[x + 1] = above[x] + here[x] + below[x]
-        _repeat_ends(line)
-        for x in range(width):
-            out[y, x] = np.uint8(line[x] + line[x + 1] + line[x + 2] + 2 * here[x]) >= np.uint8(_VOTES)
+def _vote(above: Image, here: Image, below: Image, columns: Image, out: Image) -> int:
+    """1 where the 3x3 neighbourhood, with the centre counted three times, has enough evidence. Returns any."""
+    for x in range(len(out)):
+        columns[x + 1] = above[x] + here[x] + below[x]
+    columns[len(out) + 1] = found = np.uint8(0)
+    for x in range(len(out)):
+        passed = np.uint8(np.uint8(columns[x] + columns[x + 1] + columns[x + 2] + 2 * here[x]) >= np.uint8(_VOTES))
+        out[x], found = passed, np.uint8(found | passed)
+    return int(found)
 
 
 @step
-def spread(mask: Image, value: int, line: Image, out: Image) -> None:
+def _spread(above: Image, here: Image, below: Image, value: int, columns: Image, out: Image) -> None:
     """Grow the pixels that hold `value`, 0 or 1, by one each way: an erosion or a dilation."""
-    height, width = mask.shape
     flip = np.uint8(1 - value)
-    for y in range(height):
-        above, here, below = mask[max(y - 1, 0)], mask[y], mask[min(y + 1, height - 1)]
-        for x in range(width):
-            line[x + 1] = (above[x] ^ flip) | (here[x] ^ flip) | (below[x] ^ flip)
-        _repeat_ends(line)
-        for x in range(width):
-            out[y, x] = (line[x] | line[x + 1] | line[x + 2]) ^ flip
+    for x in range(len(out)):
+        columns[x + 1] = (above[x] ^ flip) | (here[x] ^ flip) | (below[x] ^ flip)
+    columns[len(out) + 1] = 0
+    for x in range(len(out)):
+        out[x] = (columns[x] | columns[x + 1] | columns[x + 2]) ^ flip
+
+
+def scratch_size(width: int) -> int:
+    return _STRIP * width + 2
 
 
 @kernel(uint8[:, ::1], uint8[::1], uint8[:, ::1], uint8[:, ::1])
-def clean(evidence: Image, line: Image, grown: Image, mask: Image) -> None:
-    """A vote, then a closing. `grown` is left holding the mask with a margin; `line` is scratch, width + 2."""
-    vote(evidence, line, mask)
-    spread(mask, 1, line, grown)
-    spread(grown, 0, line, mask)
+def clean(evidence: Image, scratch: Image, grown: Image, mask: Image) -> tuple[int, int]:
+    """A vote, then a closing. `grown` is left holding the mask with a margin. Returns the rows that it may be in."""
+    height, width = mask.shape
+    _clear_sides(evidence)
+    evidence[0] = evidence[-1] = 0
+    grades, margins, marks = evidence.reshape(-1), grown.reshape(-1), mask.reshape(-1)
+    first, last = height, 0
+    for top in range(1, height - 1, _STRIP):
+        bottom = min(top + _STRIP, height - 1)
+        start, out = top * width, marks[top * width : bottom * width]
+        if _vote(grades[start - width :], grades[start:], grades[start + width :], scratch, out):
+            first, last = min(first, max(top - 1, 1)), min(bottom + 1, height - 1)
+    margins[:] = 0
+    for source, value, target in ((marks, 1, margins), (margins, 0, marks)):
+        for top in range(first, last, _STRIP):
+            start, out = top * width, target[top * width : min(top + _STRIP, last) * width]
+            _spread(source[start - width :], source[start:], source[start + width :], value, scratch, out)
+        if value and first < last:  # or the erosion would eat in from the top and bottom
+            for x in range(width):
+                grown[0, x], grown[-1, x] = mask[1, x] and grown[1, x], mask[-2, x] and grown[-2, x]
+    _clear_sides(mask)
+    return first, last

@@ -37,4 +37,4 @@ def person_area(scene: Record, height: int) -> int:
 
 @step
 def touches_edge(box: Box, scene: Record) -> bool:
-    return bool(box[0] <= 0 or box[1] <= 0 or box[2] >= scene.width or box[3] >= scene.height)
+    return bool(min(box[0], box[1], scene.width - box[2], scene.height - box[3]) <= 1)

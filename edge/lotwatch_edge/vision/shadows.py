@@ -34,6 +34,11 @@ def erase_shadows(
         width, height = extent(silhouette)
         tallest = count_columns(silhouette, runs, columns)
         lies_flat = width > 2 * height
+        thin_area = 0
+        for x in range(silhouette.left, silhouette.right):
+            thin_area += columns[x] * (3 * columns[x] < tallest)
+        if not lies_flat and 8 * thin_area < silhouette.area:  # only feet and elbows
+            continue
         index = silhouette.first_run
         while index != NONE:
             run = runs[index]

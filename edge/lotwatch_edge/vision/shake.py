@@ -8,7 +8,8 @@ from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, Plane, colour_planes
 from lotwatch_hw.frames import Image, Size
 
 _REACH = 8  # px each way
-_LINES = 16  # of the picture that are compared
+_PAIRS = 8  # of rows that are compared
+_VECTOR = 64  # px; loops of a multiple of this leave no remainder to do one by one
 _CLIP = 24 * LEVEL  # so that moving things count for little
 
 
@@ -29,31 +30,32 @@ class Steadier:
 
 
 @step
-def _misfit(yuv: Image, luma: Plane, across: int, down: int) -> int:
-    height, width = luma.shape
-    total = np.int32(0)
-    for y in range(_REACH, height - _REACH, max(height // _LINES, 1)):
-        seen, known = yuv[y + down, _REACH + across :], luma[y, _REACH:]
-        for x in range(width - 2 * _REACH):
+def _misfit(yuv: Image, luma: Plane, width: int, across: int, down: int) -> int:
+    """Over a few pairs of rows of the flattened pictures."""
+    height, total = len(luma) // width, np.int32(0)
+    for y in range(_REACH + 1, height - _REACH - 2, height // _PAIRS):
+        seen, known = yuv[(y + down) * width + across :], luma[y * width :]
+        for x in range(2 * width // _VECTOR * _VECTOR):
             total = np.int32(total + min(distance(to_plane(seen[x], BLACK), known[x]), lane(_CLIP)))
     return int(total)
 
 
 @kernel(uint8[:, ::1], int16[:, ::1], int64)
 def _find_shift(yuv: Image, luma: Plane, usual: int) -> tuple[int, int, int]:
-    unmoved = best = _misfit(yuv, luma, 0, 0)
+    pictures = (yuv.reshape(-1), luma.reshape(-1), luma.shape[1])
+    unmoved = best = _misfit(*pictures, 0, 0)
     best_x = best_y = 0
     if 4 * unmoved > 5 * usual:  # a jolt may have gone past the slope that leads back
         for y in range(2 - _REACH, _REACH, 2):
             for x in range(2 - _REACH, _REACH, 2):
-                misfit = _misfit(yuv, luma, x, y)
+                misfit = _misfit(*pictures, x, y)
                 if misfit < best:
                     best, best_x, best_y = misfit, x, y
     improved = True
     while improved:
         improved = False
         for x, y in ((best_x - 1, best_y), (best_x + 1, best_y), (best_x, best_y - 1), (best_x, best_y + 1)):
-            misfit = _misfit(yuv, luma, x, y) if max(abs(x), abs(y)) <= _REACH else best
+            misfit = _misfit(*pictures, x, y) if max(abs(x), abs(y)) <= _REACH else best
             if misfit < best:
                 best, best_x, best_y, improved = misfit, x, y, True
     if 16 * best > 15 * unmoved:

@@ -57,8 +57,9 @@ def add_run(shape: Record, luma: Image, y: int, start: int, stop: int) -> None:
     shape.sum_run += length * length
     shape.runs += 1
     include_box(shape, start, y, stop, y + 1)
-    for pixel in luma[y, start:stop]:
-        shape.histogram[pixel >> 4] += 1
+    line, histogram = luma[y], shape.histogram
+    for x in range(np.uint64(start), np.uint64(stop)):  # unsigned, so that numba need not allow for negative indices
+        histogram[line[x] >> 4] += 1
 
 
 @step

@@ -1,7 +1,8 @@
 """Connected components of the mask, as lists of runs with their features."""
 
 import numpy as np
-from numba import uint8
+from numba import int64, uint8
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.vision.shapes import SHAPE_FIELDS, Counts, add_run, empty, include_box
@@ -18,6 +19,7 @@ RUN = np.dtype(
         ("stop", np.int32),
         ("parent", np.int32),  # an earlier run of the same component, or itself for the first
         ("area", np.int32),  # of the component, in its first run
+        ("tops", np.int32),  # its pixels with background above them
         ("silhouette", np.int32),  # NONE if too small
         ("next", np.int32),  # run of the same silhouette, in reading order
     ]
@@ -43,13 +45,13 @@ class Silhouettes:
         self.found = self._all[:0]
         self.area = 0  # px, with the dropped components
 
-    def find(self, mask: Image) -> None:
-        """Label the mask. Until `describe`, a silhouette has only its runs and its box."""
-        runs, found, self.area = _find(mask, self._all_runs, self._all)
+    def find(self, mask: Image, rows: tuple[int, int]) -> None:
+        """Label these rows of a mask whose last column is empty. Only runs and boxes are known until `describe`."""
+        runs, found, self.area = _find(mask, *rows, self._all_runs, self._all)
         self.runs, self.found = self._all_runs[:runs], self._all[:found]
 
-    def describe(self, yuv: Image, mask: Image) -> None:
-        _describe(self.found, self.runs, yuv, mask)
+    def describe(self, yuv: Image) -> None:
+        _describe(self.found, self.runs, yuv)
 
 
 @step
@@ -85,28 +87,31 @@ def _connect(runs: Records, one: int, other: int) -> None:
 
 
 @step
-def _label(mask: Image, words: Image, runs: Records) -> int:
+def _label(words: Image, top: int, bottom: int, runs: Records) -> int:
     """Find the runs and join those that touch, diagonally too. `words` is the mask, eight pixels at a time."""
-    height, width = mask.shape
     count = above = 0
-    for y in range(height):
-        first, x = count, 0
-        while x < width:
-            if words[y, x >> 3] == 0:
-                x = (x | 7) + 1
-            elif mask[y, x] == 0:
-                x += 1
-            else:
-                run = runs[count]
-                run.y, run.start, run.parent = y, x, count
-                while x < width and mask[y, x]:
-                    x += 1
-                run.stop, run.area = x, x - run.start
+    for y in range(top, bottom):
+        first, inside, carry, line = count, False, np.uint64(0), words[y]
+        for index in range(len(line)):
+            word = line[index]
+            if word | carry == 0:
+                continue
+            edges, carry = word ^ (word << np.uint64(8) | carry), word >> np.uint64(56)
+            while edges:
+                x, run = index * 8 + np.int64(trailing_zeros(edges) >> np.uint64(3)), runs[count]
+                edges &= edges - np.uint64(1)
+                inside = not inside
+                if inside:
+                    run.y, run.start, run.parent = y, x, count
+                    continue
+                run.stop = x
+                run.area = run.tops = x - run.start
                 while above < first and runs[above].stop < run.start:
                     above += 1
                 touching = above
                 while touching < first and runs[touching].start <= run.stop:
                     _connect(runs, touching, count)
+                    run.tops -= min(run.stop, runs[touching].stop) - max(run.start, runs[touching].start)
                     touching += 1
                 count += 1
         above = first
@@ -125,9 +130,9 @@ def _least_area(runs: Records) -> int:
         least += least // 4
 
 
-@kernel(uint8[:, ::1], RUNS, SILHOUETTES)
-def _find(mask: Image, runs: Records, silhouettes: Records) -> tuple[int, int, int]:
-    runs = runs[: _label(mask, mask.view(np.uint64), runs)]
+@kernel(uint8[:, ::1], int64, int64, RUNS, SILHOUETTES)
+def _find(mask: Image, top: int, bottom: int, runs: Records, silhouettes: Records) -> tuple[int, int, int]:
+    runs = runs[: _label(mask.view(np.uint64), top, bottom, runs)]
     least = _least_area(runs)
     count = area = 0
     for index in range(len(runs)):
@@ -152,10 +157,9 @@ def _find(mask: Image, runs: Records, silhouettes: Records) -> tuple[int, int, i
     return len(runs), count, area
 
 
-@kernel(SILHOUETTES, RUNS, uint8[:, ::1], uint8[:, ::1])
-def _describe(silhouettes: Records, runs: Records, yuv: Image, mask: Image) -> None:
+@kernel(SILHOUETTES, RUNS, uint8[:, ::1])
+def _describe(silhouettes: Records, runs: Records, yuv: Image) -> None:
     for run in runs:
         if run.silhouette != NONE:
             add_run(silhouettes[run.silhouette], yuv, run.y, run.start, run.stop)
-            for above in mask[max(run.y - 1, 0), run.start : run.stop]:
-                silhouettes[run.silhouette].tops += above == 0
+            silhouettes[run.silhouette].tops += run.tops

@@ -22,15 +22,16 @@ class Vision:
     def segment(self, frame: Frame) -> None:
         time_ms = round(frame.time * 1000)
         self._elapsed_ms, self._time_ms = min(max(time_ms - self._time_ms, 1), _LONGEST_STEP_MS), time_ms
-        self._yuv = self._segmenter.segment(frame.yuv)
+        self._segmenter.segment(frame.yuv)
 
     def track(self) -> Sightings:
         """Follows `segment`, once for each frame."""
         segmenter, tracker = self._segmenter, self._tracker
         silhouettes = segmenter.silhouettes
-        tracker.update(silhouettes, self._yuv, segmenter.mask, segmenter.light.gains, self._elapsed_ms)
-        steer(tracker.objects, silhouettes.found, silhouettes.runs, tracker.matrix, segmenter.paces)
-        segmenter.background.learn(self._yuv, segmenter.paces, self._elapsed_ms)
+        tracker.update(silhouettes, segmenter.yuv, segmenter.mask, segmenter.light.gains, self._elapsed_ms)
+        if len(tracker.objects) or len(silhouettes.found):
+            steer(tracker.objects, silhouettes.found, silhouettes.runs, tracker.matrix, segmenter.paces)
+        segmenter.learn(self._elapsed_ms)
         return tracker.sightings(segmenter.steadier.shift)
 
     def mask(self) -> Image:
