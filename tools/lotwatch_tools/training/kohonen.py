@@ -42,7 +42,7 @@ def fit_map(walks: Walks, size: Size, pace: float, random: np.random.Generator) 
     weights = np.ascontiguousarray(vectors[shown[: side * side]].T)
     organise(weights, side, vectors[shown])
     winners = np.zeros(len(vectors), np.int64)
-    _find_winners(weights, vectors, winners)
+    _find_winners(weights, vectors, winners, np.zeros(side * side, np.float32))
 
     votes = walks.votes(winners)
     visits = np.bincount(winners, votes, side * side)
@@ -88,12 +88,15 @@ def _winner(weights: Floats, vector: Floats, distances: Floats) -> int:
     return best
 
 
-@kernel(float32[:, ::1], int64, float32[:, ::1])
 def organise(weights: Floats, side: int, shown: Floats) -> None:
     """Each vector pulls its winner and the winner's neighbours on the map; the pull and its reach shrink."""
-    distances = np.zeros(side * side, np.float32)
-    pulls = np.zeros(side * side, np.float32)
-    falloff = np.zeros(side, np.float32)
+    distances, pulls = np.zeros((2, side * side), np.float32)
+    _organise(weights, shown, distances, pulls, np.zeros(side, np.float32))
+
+
+@kernel(float32[:, ::1], float32[:, ::1], float32[::1], float32[::1], float32[::1])
+def _organise(weights: Floats, shown: Floats, distances: Floats, pulls: Floats, falloff: Floats) -> None:
+    side = len(falloff)
     for turn, vector in enumerate(shown):
         done = turn / len(shown)
         rate = RATES[0] * (RATES[1] / RATES[0]) ** done
@@ -110,8 +113,7 @@ def organise(weights: Floats, side: int, shown: Floats) -> None:
                 weights[index, unit] += pulls[unit] * (value - weights[index, unit])
 
 
-@kernel(float32[:, ::1], float32[:, ::1], int64[::1])
-def _find_winners(weights: Floats, vectors: Floats, winners: NDArray[np.int64]) -> None:
-    distances = np.zeros(weights.shape[1], np.float32)
+@kernel(float32[:, ::1], float32[:, ::1], int64[::1], float32[::1])
+def _find_winners(weights: Floats, vectors: Floats, winners: NDArray[np.int64], distances: Floats) -> None:
     for index, vector in enumerate(vectors):
         winners[index] = _winner(weights, vector, distances)
