@@ -6,13 +6,14 @@ a clip never holds up an alarm.
 
 import logging
 import secrets
+import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from enum import IntEnum
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
@@ -24,6 +25,7 @@ from lotwatch_hw.errors import FailureError, InputError
 FORMAT_VERSION = 1
 FILE_NAME = "journal.sqlite"
 MAX_ALARMS = 10_000
+SPARE_BYTES = 50_000_000  # delivered pictures give way to keep this much of the disk free
 
 SCHEMA = f"""
 BEGIN;
@@ -43,6 +45,8 @@ COMMIT;
 """
 
 log = logging.getLogger(__name__)
+
+Outcome = TypeVar("Outcome")
 
 
 class Part(IntEnum):
@@ -80,40 +84,34 @@ class Journal:
             for suffix in ("", "-wal"):
                 if (file := folder / f"{FILE_NAME}{suffix}").exists():
                     file.replace(folder / f"{FILE_NAME}.damaged{suffix}")
-        self._media.mkdir(exist_ok=True)
-        self._database = sqlite3.connect(self._path, check_same_thread=False)
-        with self._transaction() as database:
-            database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
-            if not database.execute("PRAGMA user_version").fetchone()[0]:
-                database.executescript(SCHEMA)
-            if known := database.execute(
-                "SELECT journal, last_seq FROM identity WHERE camera = ?", [camera]
-            ).fetchone():
-                self.id, self.last_seq = known
-            else:
-                database.execute("INSERT INTO identity VALUES (?, ?, 0)", [camera, self.id])
-            self._adopt_or_delete_strays()
+        self._disk = self._database = _connect(self._path)  # they differ while the disk cannot be written
+        self._write(self._open)
 
     def add_alarm(self, incident: Incident, unix_time: float, model: str | None) -> Alarm:
-        with self._transaction() as database:
+        def add() -> Alarm:
             seq = self.last_seq + 1
             alarm = Alarm.of(incident, camera=self.camera, journal=self.id, seq=seq, unix_time=unix_time, model=model)
-            database.execute("UPDATE identity SET last_seq = ? WHERE camera = ?", [seq, self.camera])
+            self._database.execute(
+                "UPDATE identity SET journal = ?, last_seq = ? WHERE camera = ?", [self.id, seq, self.camera]
+            )
             self._insert(Entry(alarm.id, Part.ALARM, self.camera), 0, msgspec.json.encode(alarm))
             self.last_seq = seq
-        return alarm
+            return alarm
+
+        return self._write(add)
 
     @contextmanager
     def adding(self, alarm: Alarm, part: Part, provisional: bool = False) -> Iterator[Path]:
         """A path to write a snapshot or clip to. A provisional one is sent only if a restart finds it unreplaced."""
         entry = Entry(alarm.id, part, alarm.camera)
+        self._write(self._keep_space)
+        self._media.mkdir(exist_ok=True)
         with whole_file(self._file(entry)) as draft:
             yield draft
             size = draft.stat().st_size
         sync_folder(self._media)
         if not provisional:
-            with self._transaction():
-                self._insert(entry, size)
+            self._write(lambda: self._insert(entry, size))
 
     def next_undelivered(self, part: Part) -> Entry | None:
         """The oldest, but for two rules.
@@ -140,26 +138,72 @@ class Journal:
             return self._file(entry).read_bytes()
         except OSError as error:
             log.warning("%s cannot be sent: %s", self._file(entry), error.strerror)
-            with self._transaction():
-                self._delete(entry)
+            self._write(lambda: self._delete(entry))
             return None
 
     def mark(self, entry: Entry, *, delivered: bool) -> None:
-        with self._transaction() as database:
-            database.execute("UPDATE parts SET delivered = ? WHERE alarm = ? AND part = ?", [delivered, *entry[:2]])
+        query = "UPDATE parts SET delivered = ? WHERE alarm = ? AND part = ?"
+        self._write(lambda: self._database.execute(query, [delivered, *entry[:2]]))
 
     def close(self) -> None:
         with self._lock:
+            self._return_to_disk()
             self._database.close()
+            self._disk.close()
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, self._database as database:
-                yield database
-                self.undelivered = database.execute("SELECT count(*) FROM parts WHERE delivered = 0").fetchone()[0]
-        except sqlite3.Error as error:
-            raise FailureError(f"{self._path}: {error}") from error
+    def _open(self) -> None:
+        database = self._database
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;")
+        if not database.execute("PRAGMA user_version").fetchone()[0]:
+            database.executescript(SCHEMA)
+        known = database.execute("SELECT journal, last_seq FROM identity WHERE camera = ?", [self.camera]).fetchone()
+        if not known:
+            database.execute("INSERT INTO identity VALUES (?, ?, 0)", [self.camera, self.id])
+        elif database is self._disk:
+            self.id, self.last_seq = known
+        self._adopt_or_delete_strays()
+
+    def _write(self, change: Callable[[], Outcome]) -> Outcome:
+        """In one transaction: on the disk if it can be written, and otherwise in memory."""
+        with self._lock:
+            try:
+                self._return_to_disk()
+                try:
+                    return self._commit(change)
+                except sqlite3.OperationalError as error:
+                    log.error("%s: %s; alarms are still sent, but wait in memory alone", self._path, error)
+                    self._move_to_memory()
+                    return self._commit(change)
+            except sqlite3.Error as error:
+                raise FailureError(f"{self._path}: {error}") from error
+
+    def _commit(self, change: Callable[[], Outcome]) -> Outcome:
+        with self._database as database:
+            outcome = change()
+            self.undelivered = database.execute("SELECT count(*) FROM parts WHERE delivered = 0").fetchone()[0]
+        return outcome
+
+    def _move_to_memory(self) -> None:
+        """Under a new id: after a restart the disk would give out the same numbers, which receivers drop as repeats."""
+        self._database = _connect(":memory:")
+        self._disk.backup(self._database)
+        self.id, self.last_seq = secrets.token_hex(6), 0
+
+    def _return_to_disk(self) -> None:
+        if self._database is not self._disk and self._has_space():
+            with suppress(sqlite3.OperationalError):
+                self._database.backup(self._disk)
+                self._database.close()
+                self._database = self._disk
+                log.info("%s can be written again", self._path)
+
+    def _has_space(self) -> bool:
+        return shutil.disk_usage(self._path.parent).free >= SPARE_BYTES
+
+    def _keep_space(self) -> None:
+        query = "SELECT alarm, part, camera FROM parts WHERE delivered = 1 AND part > 0 ORDER BY rowid LIMIT 1"
+        while not self._has_space() and (row := self._database.execute(query).fetchone()):
+            self._delete(Entry(row[0], Part(row[1]), row[2]))
 
     def _insert(self, entry: Entry, size: int, json: bytes | None = None) -> None:
         """Then make room: what is delivered goes first, then clips before snapshots, and the oldest of each."""
@@ -201,13 +245,19 @@ class Journal:
         return self._media / f"{entry.alarm}{SUFFIXES[entry.part]}"
 
 
+def _connect(path: Path | str) -> sqlite3.Connection:
+    database = sqlite3.connect(path, check_same_thread=False)
+    database.execute("PRAGMA locking_mode = EXCLUSIVE")  # needs no shared index file, so it opens on a full disk
+    return database
+
+
 def journal_damage(folder: Path) -> str | None:
     """A sentence, if the folder's journal is damaged. Raises InputError if it is newer or cannot be opened."""
     path = folder / FILE_NAME
     if not path.exists():
         return None
     try:
-        with closing(sqlite3.connect(path)) as database:
+        with closing(_connect(path)) as database:
             version = database.execute("PRAGMA user_version").fetchone()[0]
             if version > FORMAT_VERSION:
                 raise InputError(

@@ -1,6 +1,7 @@
 import json
+import resource
 import sqlite3
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -111,3 +112,55 @@ def test_a_newer_journal_is_refused(tmp_path):
         database.execute("PRAGMA user_version = 2")
     with pytest.raises(InputError, match="version 2 is newer"):
         opened(tmp_path)
+
+
+@contextmanager
+def full_disk():
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def deliver(journal):
+    ids = []
+    while entry := journal.next_undelivered(Part.ALARM):
+        ids.append(json.loads(journal.content(entry))["id"])
+        journal.mark(entry, delivered=True)
+    return ids
+
+
+@pytest.mark.parametrize("earlier", [0, 1])
+def test_alarms_go_out_from_a_full_disk_and_no_id_comes_twice(tmp_path, earlier):
+    waiting, raised = [], []
+    for _ in range(earlier):
+        with opened(tmp_path) as journal:
+            waiting.append(add(journal).id)
+    for _ in range(2):
+        with full_disk(), opened(tmp_path) as journal:
+            raised += [add(journal).id, add(journal).id]
+            assert deliver(journal) == [*waiting, *raised[-2:]]
+    with opened(tmp_path) as journal:
+        assert len({*waiting, *raised, add(journal).id}) == earlier + 5
+
+
+def test_what_waited_in_memory_is_saved_once_there_is_room(tmp_path):
+    with opened(tmp_path) as journal:
+        alarms = [add(journal)]
+        with full_disk():
+            alarms.append(add(journal))
+        alarms.append(add(journal))
+    with opened(tmp_path) as journal:
+        alarms.append(add(journal))
+        assert deliver(journal) == [alarm.id for alarm in alarms]
+    assert [alarm.seq for alarm in alarms] == [1, 1, 2, 3]
+
+
+def test_delivered_pictures_give_way_on_a_small_disk(tmp_path, monkeypatch):
+    with opened(tmp_path) as journal:
+        journal.mark(Entry(add(journal, snapshot=10, clip=10).id, Part.CLIP, "north"), delivered=True)
+        monkeypatch.setattr(journal_module, "SPARE_BYTES", 10**18)
+        add(journal, clip=10)
+    assert media(tmp_path) == ["1.jpg", "2.mp4"]
