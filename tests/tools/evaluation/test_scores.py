@@ -105,3 +105,20 @@ def test_bad_ground_truth_is_refused(tmp_path, text, cause):
     (tmp_path / "gt.txt").write_text(text)
     with pytest.raises(InputError, match=cause):
         read_truth(tmp_path / "gt.txt")
+
+
+def test_a_vehicles_track_follows_no_person():
+    truth = [walk(1, ALL), walk(2, ALL, 500)]
+    car = [walk(7, range(1, 4)), walk(7, range(4, 16), vehicle=True)]
+    walks = score(truth, [*car, walk(8, range(16, 41)), walk(9, ALL, 500, vehicle=True)]).walks
+    assert (walks.one_track, walks.split, walks.missed) == (1, 0, 1)
+
+
+def test_a_persons_track_that_goes_on_with_a_car_is_shared():
+    assert score([walk(1, FIRST), walk(2, SECOND, vehicle=True)], [walk(7, ALL)]).walks.shared == 1
+
+
+@pytest.mark.parametrize(("frames", "missed"), [(9, 0), (10, 1)])
+def test_a_walk_of_under_a_second_is_not_judged(frames, missed):
+    scores = score([walk(1, ALL), walk(2, range(51 - frames, 51), 500)], [walk(7, ALL)])
+    assert (scores.walks.missed, scores.misses) == (missed, frames)

@@ -17,7 +17,7 @@ FOLLOW_S = 1.0  # a track follows a walk once it has matched it for this long, o
 
 
 class Walks(msgspec.Struct, frozen=True):
-    """Each true walk is in one of the four groups."""
+    """Each true walk that is scored for FOLLOW_S or more is in one of the four groups."""
 
     one_track: int
     split: int  # followed by several tracks
@@ -64,7 +64,7 @@ def score_tracks(truth: Boxes, tracked: Boxes, last_frame: int, fps: float) -> T
         switches=int(measures["num_switches"]),
         misses=int(measures["num_misses"]),
         false_boxes=int(measures["num_false_positives"]),
-        walks=_walks(truth[truth["scored"]], pairs, fps),
+        walks=_walks(truth[truth["scored"]], tracked, pairs, fps),
         people_counts=_count_table(table[:, :2]),
         vehicle_counts=_count_table(table[:, 2:]),
     )
@@ -94,16 +94,24 @@ def _excused(distances: NDArray[np.float64], scored: NDArray[np.bool_]) -> NDArr
     return excused
 
 
-def _walks(truth: Boxes, matched_frames: Counter[tuple[int, int]], fps: float) -> Walks:
+def _vehicles(boxes: Boxes) -> set[int]:
+    """The ids that are vehicles in most of their frames."""
+    identities, owners = np.unique(boxes["id"], return_inverse=True)
+    return set(identities[2 * np.bincount(owners, boxes["vehicle"]) > np.bincount(owners)].tolist())
+
+
+def _walks(truth: Boxes, tracked: Boxes, matched_frames: Counter[tuple[int, int]], fps: float) -> Walks:
     lengths = Counter(truth["id"].tolist())
+    true_vehicles, tracked_vehicles = _vehicles(truth), _vehicles(tracked)
+    judged = {identity for identity, frames in lengths.items() if frames >= FOLLOW_S * fps}
     followers = defaultdict(list)
     followed: Counter[int] = Counter()
     for (walk, track), frames in matched_frames.items():
-        if frames >= min(FOLLOW_S * fps, lengths[walk] / 2):
+        if walk in judged and track not in tracked_vehicles and frames >= min(FOLLOW_S * fps, lengths[walk] / 2):
             followers[walk].append(track)
             followed[track] += 1
     groups: Counter[str] = Counter()
-    for walk in set(truth["id"][~truth["vehicle"]].tolist()):
+    for walk in judged - true_vehicles:
         tracks = followers[walk]
         if len(tracks) > 1:
             groups["split"] += 1
