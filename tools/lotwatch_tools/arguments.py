@@ -1,4 +1,4 @@
-"""Checks on the arguments of `train` and `score`, made before any long work."""
+"""Checks on the arguments of commands, made before any long work."""
 
 import os
 import re
@@ -9,9 +9,7 @@ from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
 
 
-def parse_size(text: str | None) -> Size | None:
-    if text is None:
-        return None
+def parse_size(text: str) -> Size:
     sides = re.fullmatch(r"\s*([1-9]\d{0,5})\s*[xX\u00d7*]\s*([1-9]\d{0,5})\s*", text)
     if not sides:
         raise InputError(f"--size must be a width and a height in pixels, such as 384x288, not {text!r}")

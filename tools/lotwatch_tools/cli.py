@@ -1,16 +1,20 @@
 """The `lotwatch` command."""
 
-import importlib
-import pkgutil
-
 import typer
 
 from lotwatch_edge.terminal import run_app
-from lotwatch_tools import commands
+from lotwatch_tools.commands.bench import bench
+from lotwatch_tools.commands.demo import demo
+from lotwatch_tools.commands.evaluate import evaluate
+from lotwatch_tools.commands.receive import receive
+from lotwatch_tools.commands.replay import replay
+from lotwatch_tools.commands.score import score
+from lotwatch_tools.commands.simulate import simulate
+from lotwatch_tools.commands.train import train
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for module in pkgutil.iter_modules(commands.__path__):
-    app.command()(getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name))
+for command in (demo, train, replay, score, receive, simulate, evaluate, bench):
+    app.command()(command)
 
 
 @app.callback()

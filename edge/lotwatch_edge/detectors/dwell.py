@@ -4,12 +4,13 @@ import numpy as np
 from numba import int32
 
 from lotwatch_edge.detectors.detector import Evidence, Finding
-from lotwatch_edge.detectors.fixed import ONE, length
+from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEP, STEP_MS, STEPS_A_SECOND, Steps
 from lotwatch_edge.detectors.places import STILL, Grid, cell, share_of_pace
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import Learned
 from lotwatch_edge.sightings import MAX_TRACKS
+from lotwatch_edge.vision.shapes import length
 
 # Shares of the usual pace.
 WALKING = 11 * ONE // 20

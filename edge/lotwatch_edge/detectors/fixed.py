@@ -1,7 +1,5 @@
 """Fixed-point arithmetic for the detectors' kernels."""
 
-import math
-
 from lotwatch_edge.kernels import step
 
 ONE = 1 << 10
@@ -28,14 +26,3 @@ def remember(trace: int, value: int, steps: int, clear: bool) -> int:
 @step
 def clamp(value: int, limit: int) -> int:
     return max(-limit, min(limit, value))
-
-
-@step
-def root(value: int) -> int:
-    """Rounded down. IEEE 754 fixes every bit of a square root, so all processors agree."""
-    return int(math.sqrt(value))
-
-
-@step
-def length(x: int, y: int) -> int:
-    return root(x * x + y * y)

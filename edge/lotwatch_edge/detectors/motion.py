@@ -4,10 +4,11 @@ import numpy as np
 from numba import int32, int64
 from numpy.typing import NDArray
 
-from lotwatch_edge.detectors.fixed import ONE, clamp, divide, length, towards
+from lotwatch_edge.detectors.fixed import ONE, clamp, divide, towards
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.sightings import MAX_TRACKS, PICTURE, SIGHTING, Kind, Sightings
 from lotwatch_edge.vision.perspective import Perspective
+from lotwatch_edge.vision.shapes import length
 
 STEP_MS = 250
 STEPS_A_SECOND = 1000 // STEP_MS

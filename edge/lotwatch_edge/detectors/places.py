@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lotwatch_edge.detectors.fixed import ONE, length
+from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.kernels import Record, step
 from lotwatch_edge.model.learned import HEADINGS
 from lotwatch_edge.sightings import PICTURE
+from lotwatch_edge.vision.shapes import length
 
 STILL = 3 * ONE // 10  # of the usual pace
 

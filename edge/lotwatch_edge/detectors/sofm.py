@@ -5,13 +5,14 @@ from numba import int16, int32
 from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.detector import Evidence, Finding
-from lotwatch_edge.detectors.fixed import ONE, clamp, remember, root
+from lotwatch_edge.detectors.fixed import ONE, clamp, remember
 from lotwatch_edge.detectors.ground import OFF_GROUND
 from lotwatch_edge.detectors.motion import STEP, Steps
 from lotwatch_edge.detectors.places import STILL, Grid, cell, share_of_pace
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD, Learned
 from lotwatch_edge.sightings import MAX_TRACKS
+from lotwatch_edge.vision.shapes import root
 
 GAIN_BITS = 16
 SHARPNESS_BITS = 8

@@ -7,12 +7,13 @@ from numba import int32, int64
 from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.detector import Evidence
-from lotwatch_edge.detectors.fixed import ONE, length
+from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEP, Steps
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import DETECTORS
 from lotwatch_edge.sightings import MAX_TRACKS, PICTURE, SIGHTING, Kind, Sightings
+from lotwatch_edge.vision.shapes import length
 from lotwatch_hw.frames import Size
 
 NEAR_HEIGHTS = 2

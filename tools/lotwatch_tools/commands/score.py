@@ -15,7 +15,7 @@ def score(
     from lotwatch_tools.arguments import check_output, parse_size
     from lotwatch_tools.tracks.file import read_track_file
 
-    picture, learned = parse_size(size), load_model(model)
+    picture, learned = parse_size(size) if size is not None else None, load_model(model)
     check_output(out, (tracks, model))
     if picture:
         learned.check_fits(picture, None)

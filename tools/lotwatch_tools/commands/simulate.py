@@ -1,4 +1,3 @@
-import re
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -39,18 +38,15 @@ def simulate(
     if over:
         _overlay(context, over, condition or [], seed, out)
         return
-    sides = re.fullmatch(r"\s*(\d{1,5})\s*[xX*\u00d7]\s*(\d{1,5})\s*", size)
-    if not sides:
-        raise InputError(f"--size must be like 320x240, not {size!r}")
     if masks and tracks_only:
         raise InputError("--masks needs pictures, and --tracks-only renders none")
 
-    from lotwatch_hw.frames import Size
+    from lotwatch_tools.arguments import parse_size
     from lotwatch_tools.simulator.export import export
     from lotwatch_tools.simulator.simulation import Simulation
 
     simulation = Simulation(
-        seconds, seed=seed, layout=layout, size=Size(*map(int, sides.groups())), fps=fps, conditions=condition or ()
+        seconds, seed=seed, layout=layout, size=parse_size(size), fps=fps, conditions=condition or ()
     )
     simulation.populate(walks_per_minute, unusual, [name.lower() for name in behaviour or ()])
     seen = export(simulation, out, masks=masks, tracks_only=tracks_only)

@@ -18,7 +18,7 @@ def train(
     from lotwatch_hw.errors import InputError
     from lotwatch_tools.arguments import check_output, parse_size
 
-    settings, picture = load_config(config), parse_size(size)
+    settings, picture = load_config(config), parse_size(size) if size is not None else None
     try:
         CameraSettings(id=camera)
     except ValueError as error:
