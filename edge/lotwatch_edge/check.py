@@ -46,7 +46,9 @@ class Checkup:
 
     def _source(self) -> str:
         with closing(open_source(self._config.camera, self._config_path)) as self._opened:
-            width, height = self._opened.geometry.source
+            width, height = size = self._opened.geometry.source
+            if self._config.ground:
+                self._config.ground.check_fits(size)
             return f"{self._config.camera.source}, {width}x{height} at {self._opened.fps:.3g} fps"
 
     def _model(self) -> str:

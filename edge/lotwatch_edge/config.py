@@ -9,12 +9,13 @@ from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
-from msgspec.inspect import StructType, type_info
+from msgspec.inspect import StructType, UnionType, type_info
 from msgspec.structs import replace
 
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.link.settings import MqttSettings
 from lotwatch_edge.link.topics import CAMERA_ID
+from lotwatch_edge.metres import GroundSettings
 from lotwatch_edge.vision.settings import VisionSettings
 from lotwatch_hw.board import board_id
 from lotwatch_hw.errors import InputError
@@ -70,6 +71,7 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model: ModelSettings = ModelSettings()
     vision: VisionSettings = VisionSettings()
     alarms: AlarmSettings = AlarmSettings()
+    ground: GroundSettings | None = None
 
 
 def load_config(path: Path | None) -> Config:
@@ -131,6 +133,8 @@ def _refuse_unknown_keys(tables: dict[str, Any]) -> None:
 
 
 def _fields(kind: msgspec.inspect.Type) -> dict[str, msgspec.inspect.Type]:
+    if isinstance(kind, UnionType):  # an optional table
+        kind = kind.types[0]
     return {field.encode_name: field.type for field in kind.fields} if isinstance(kind, StructType) else {}
 
 
@@ -146,5 +150,6 @@ def _in_toml_terms(message: str) -> str:
     table, _, key = location.rstrip("`").partition(".")
     cause = re.sub(r"`(\w+)(?: \| null)?`", lambda match: TYPE_NAMES.get(match[1], match[1]), cause)
     cause = cause.replace("Invalid enum value", "no such choice as")
+    cause = cause.replace("Object missing required field", "needs the key")
     place = table if table == "version" else f"[{table}] {key}".strip()
     return f"{place}: {cause[:1].lower()}{cause[1:]}"

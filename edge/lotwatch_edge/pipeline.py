@@ -1,11 +1,13 @@
 """Frame in; tracks, scores and incidents out. No I/O, no clock, no threads."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.config import Config
 from lotwatch_edge.detectors.judge import Judge
+from lotwatch_edge.metres import GroundPlane
 from lotwatch_edge.model.file import Model
 from lotwatch_edge.sightings import Sightings
 from lotwatch_edge.vision.vision import Vision
@@ -23,6 +25,8 @@ class Pipeline:
         self._vision = Vision(geometry, config.vision, model.perspective if model else None)
         self._judge = Judge(geometry.source, config.alarms, model)
         self.detectors = self._judge.detectors
+        ground = config.ground or (model.facts.ground if model else None)
+        self.plane = GroundPlane(ground, geometry.source) if ground else None
 
     @property
     def mask(self) -> Image:
@@ -42,4 +46,10 @@ class Pipeline:
         lap("track")
         scores, incidents = self._judge.update(frame.number, frame.time, sightings)
         lap("detect")
-        return Result(sightings, scores, incidents)
+        return Result(sightings, scores, [self._placed(incident, sightings) for incident in incidents])
+
+    def _placed(self, incident: Incident, sightings: Sightings) -> Incident:
+        if self.plane is None:
+            return incident
+        ((x, y),) = self.plane.under(sightings[sightings["track"] == incident.track]).round(2).tolist()
+        return incident if math.isnan(x) else incident._replace(ground=(x, y))

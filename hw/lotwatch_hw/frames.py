@@ -37,3 +37,8 @@ class Frame(NamedTuple):
     @property
     def luma(self) -> Image:
         return self.yuv[: len(self.yuv) * 2 // 3]
+
+
+def same_aspect(one: Size, other: Size) -> bool:
+    """To 2%, since 854x480 and 1920x1088 are both 16:9."""
+    return abs(one.width * other.height / (one.height * other.width) - 1) <= 0.02

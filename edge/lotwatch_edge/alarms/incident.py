@@ -11,3 +11,4 @@ class Incident(NamedTuple):
     score: float
     box: tuple[int, int, int, int] | None  # left, top, width, height in source pixels
     track: int | None
+    ground: tuple[float, float] | None = None  # m

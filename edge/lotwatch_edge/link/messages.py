@@ -24,6 +24,7 @@ class Alarm(msgspec.Struct, frozen=True, kw_only=True):
     reason: str
     score: float
     box: tuple[int, int, int, int] | None
+    ground: tuple[float, float] | None = None  # m
     track: int | None
     model: str | None
     journal: str
@@ -42,6 +43,7 @@ class Alarm(msgspec.Struct, frozen=True, kw_only=True):
             reason=incident.reason,
             score=round(incident.score, 3),
             box=incident.box,
+            ground=incident.ground,
             track=incident.track,
             model=model,
             journal=journal,

@@ -11,15 +11,15 @@ import safetensors.numpy
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from lotwatch_edge.metres import GroundSettings
 from lotwatch_edge.model.learned import DETECTORS, Learned, checked
 from lotwatch_edge.sightings import PICTURE
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_hw.errors import InputError
-from lotwatch_hw.frames import Size
+from lotwatch_hw.frames import Size, same_aspect
 
 VERSION = 1
 LARGEST_FILE = 16 << 20  # bytes
-ASPECT_TOLERANCE = 0.02  # 854x480 and 1920x1088 are both 16:9
 _BLANK = "0" * 64  # stands in for the checksum while that is worked out
 
 Positive = Annotated[int, Meta(ge=1, lt=1 << 31)]
@@ -36,6 +36,7 @@ class Facts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     scale_from: Literal["heights", "speeds"]
     subjects: Literal["people", "vehicles"]
     thresholds: dict[str, Positive]  # the evidence at which each detector raises an alarm
+    ground: GroundSettings | None = None
 
     def __post_init__(self) -> None:
         if self.thresholds.keys() != set(DETECTORS):
@@ -78,10 +79,6 @@ class Model:
             )
         if camera and self.camera and camera != self.camera:
             raise InputError(f"{self.name}: trained for camera {self.camera!r}, not {camera!r}")
-
-
-def same_aspect(one: Size, other: Size) -> bool:
-    return abs(one.width * other.height / (one.height * other.width) - 1) <= ASPECT_TOLERANCE
 
 
 class _Seal(msgspec.Struct):

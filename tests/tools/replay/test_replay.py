@@ -204,3 +204,27 @@ def test_rows_and_counts_hold_across_batches_in_flat_memory(tmp_path):
         "52,512.000,320.00,160.00,5121,0,10,20,40,vehicle"
     ]
     assert (tmp_path / "scores.csv").read_text().splitlines()[count:] == ["5121,512.000,1.500,0.250,1.500"]
+
+
+@pytest.mark.parametrize("name", [*TABLES, "annotated.mp4"])
+def test_a_file_that_replay_did_not_write_is_never_replaced(short, tmp_path, name):
+    (tmp_path / name).write_text("truth")
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=f"{name}: not written by replay"):
+        replay(short, tmp_path, annotate=True)
+    assert contents(tmp_path) == before
+
+
+def test_a_ground_calibration_travels_with_the_model_to_tracks_and_alarms(home, lotwatch, tmp_path):
+    """Seen from above, at 50 pixels a metre."""
+    corners = "picture = [[0, 0], [1, 0], [1, 1], [0, 1]]\nmetres = [[0, 0], [12.8, 0], [12.8, 9.6], [0, 9.6]]"
+    (tmp_path / "camera.toml").write_text(f"[ground]\n{corners}")
+    options = "--size", "640x480", "--config", tmp_path / "camera.toml"
+    lotwatch("train", home / "normal.csv", "--out", tmp_path / "model", *options)
+    replay(home / "video.mkv", tmp_path, tmp_path / "model")
+    tracks = {int(row["frame"]): row for row in rows(tmp_path / "tracks.csv")}
+    measured = [float(tracks[100][name]) for name in ("ground_x", "ground_y", "speed")]
+    assert measured == pytest.approx([413 / 50, 336 / 50, 1], abs=0.2)
+    assert tracks[min(tracks)]["speed"] == ""
+    alarm = json.loads((tmp_path / "alarms.jsonl").read_text().splitlines()[0])
+    assert alarm["ground"] == [float(tracks[alarm["frame"]][name]) for name in ("ground_x", "ground_y")]

@@ -41,13 +41,13 @@ def replacing_outputs(out: Path, video: Path, *, masks: bool, annotated: bool) -
     made = [folder for folder in (out, *out.parents) if not folder.exists()]
     try:
         with claimed_folder(out), ExitStack() as cleanup:
-            stale = _earlier_extras(out)
+            stale = _earlier_files(out)
             _check_nothing_is_lost(out, video, stale, written, masks)
             shutil.rmtree(draft, ignore_errors=True)  # left by a run that was killed
             cleanup.callback(shutil.rmtree, draft, ignore_errors=True)
             (draft / MASKS).mkdir(parents=True)
             yield draft
-            for file in stale:
+            for file in set(stale) - set(written):
                 file.unlink()
             for file in written:
                 (draft / file.name).replace(file)
@@ -67,8 +67,8 @@ def _numbered_masks(out: Path) -> list[Path]:
     return [file for file in (out / MASKS).glob("*.png") if file.stem.isdecimal() and len(file.stem) >= 6]
 
 
-def _earlier_extras(out: Path) -> list[Path]:
-    """The masks and the video that an earlier run says it wrote."""
+def _earlier_files(out: Path) -> list[Path]:
+    """Those that an earlier run says it wrote."""
     path = out / SUMMARY
     if not path.is_file():
         return []
@@ -78,9 +78,10 @@ def _earlier_extras(out: Path) -> list[Path]:
             raise InputError(f"{path}: written by a newer Lotwatch; upgrade, or choose another --out")
         earlier = msgspec.convert(fields, Summary)
     except msgspec.DecodeError as error:
-        raise InputError(f"{path}: not written by replay, and would be overwritten; choose another --out") from error
+        raise _foreign(path) from error
     files = [file for file in _numbered_masks(out) if earlier.masks and int(file.stem) <= earlier.last_frame]
-    return [*files, out / ANNOTATED] if earlier.annotated and (out / ANNOTATED).is_file() else files
+    names = (SUMMARY, TRACKS, SCORES, ALARMS, *[ANNOTATED] * earlier.annotated)
+    return files + [out / name for name in names if (out / name).is_file()]
 
 
 def _check_nothing_is_lost(out: Path, video: Path, stale: list[Path], written: list[Path], masks: bool) -> None:
@@ -88,7 +89,11 @@ def _check_nothing_is_lost(out: Path, video: Path, stale: list[Path], written: l
     if any((out / name).exists() and video.samefile(out / name) for name in replaced):
         raise InputError(f"{video}: replay's output would replace it; choose another --out")
     for file in written:
-        if file.is_dir():
-            raise InputError(f"{file}: a folder is in the way of this output")
+        if file.exists() and file not in stale:
+            raise _foreign(file)
     if masks and ((out / MASKS).is_file() or set(_numbered_masks(out)) - set(stale)):
-        raise InputError(f"{out / MASKS}: not written by replay, and would be overwritten; choose another --out")
+        raise _foreign(out / MASKS)
+
+
+def _foreign(path: Path) -> InputError:
+    return InputError(f"{path}: not written by replay, and would be overwritten; choose another --out")

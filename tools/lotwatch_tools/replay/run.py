@@ -45,7 +45,7 @@ def _write_outputs(
             files.enter_context((draft / name).open("w", encoding="utf-8", newline=""))
             for name in (folder.TRACKS, folder.SCORES, folder.ALARMS)
         )
-        tables = Tables(tracks, scores, source, pipeline.detectors)
+        tables = Tables(tracks, scores, source, pipeline.detectors, pipeline.plane)
         if annotate:
             annotator = Annotator(source)
             video = files.enter_context(VideoWriter(draft / folder.ANNOTATED, annotator.size, recording.fps))

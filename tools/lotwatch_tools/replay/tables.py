@@ -5,24 +5,32 @@ from typing import TextIO
 import numpy as np
 from numpy.typing import NDArray
 
+from lotwatch_edge.metres import GroundPlane
 from lotwatch_edge.pipeline import Result
 from lotwatch_edge.sightings import PICTURE, SIGHTING, Kind, Sightings
 from lotwatch_hw.frames import Frame, Size
+from lotwatch_tools.replay.speeds import Speedometer
 
 BATCH_FRAMES = 512
 KIND_NAMES = np.array([kind.name.lower() for kind in sorted(Kind)], object)
 
 
 class Tables:
-    def __init__(self, tracks: TextIO, scores: TextIO, source: Size, detectors: tuple[str, ...]) -> None:
+    def __init__(
+        self, tracks: TextIO, scores: TextIO, source: Size, detectors: tuple[str, ...], plane: GroundPlane | None = None
+    ) -> None:
         self._tracks, self._scores = tracks, scores
         self._source = source
+        self._plane, self._speedometer = plane, Speedometer()
+        self._track_row = "%d,%s,%.2f,%.2f,%d,%d,%d,%d,%d,%s" + (",%.2f,%.2f,%.2f\n" if plane else "\n")
         self._score_row = "%d,%.3f,%.3f" + ",%.3f" * len(detectors) + "\n"
         self._frames: list[tuple[int, float, int, tuple[float, ...]]] = []
         self._sightings = bytearray()  # joining structured arrays would compare their types one by one
         self._recent_tracks: dict[int, int] = {}  # the last track in each slot
         self.track_count = 0
-        tracks.write("track,time,x,y,frame,left,top,width,height,kind\n")
+        tracks.write(
+            "track,time,x,y,frame,left,top,width,height,kind" + (",ground_x,ground_y,speed\n" if plane else "\n")
+        )
         scores.write(",".join(("frame", "time", "score", *detectors)) + "\n")
 
     def add(self, frame: Frame, result: Result) -> None:
@@ -53,8 +61,12 @@ class Tables:
             *source_boxes(seen, self._source),
             KIND_NAMES[seen["kind"]],
         ]
+        if self._plane:
+            x, y = self._plane.under(seen).T
+            readings = (column.tolist() for column in (seen["slot"], seen["track"], np.repeat(times, counts), x, y))
+            columns += [x, y, np.array(list(map(self._speedometer.read, *readings)))]
         rows = zip(*(column.tolist() for column in columns), strict=True)
-        self._tracks.write("".join(map("%d,%s,%.2f,%.2f,%d,%d,%d,%d,%d,%s\n".__mod__, rows)))
+        self._tracks.write("".join(map(self._track_row.__mod__, rows)).replace("nan", ""))
 
         tracks, firsts = np.unique(seen["track"], return_index=True)
         for track, slot in zip(tracks.tolist(), seen["slot"][firsts].tolist(), strict=True):

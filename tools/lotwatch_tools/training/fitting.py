@@ -68,6 +68,7 @@ def fit_model(footage: Footage, camera: str | None) -> Trained:
         scale_from=scale_from,
         subjects="people" if people else "vehicles",
         thresholds=calibration.thresholds,
+        ground=footage.ground,
     )
     return Trained(facts, _fit(walks, size, scale, random), calibration, walks, too_short, vehicles)
 

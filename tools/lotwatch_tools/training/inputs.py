@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lotwatch_edge.config import Config
-from lotwatch_edge.model.file import same_aspect
+from lotwatch_edge.metres import GroundSettings
 from lotwatch_hw.errors import InputError
-from lotwatch_hw.frames import Image, Size
+from lotwatch_hw.frames import Image, Size, same_aspect
 from lotwatch_tools.tracks.file import read_track_file
 from lotwatch_tools.tracks.recorded import Tracks
 
@@ -33,6 +33,7 @@ class Footage(NamedTuple):
     size_known: bool
     background: Image | None
     warnings: list[str]
+    ground: GroundSettings | None = None
 
 
 def find_sources(inputs: list[Path]) -> list[Source]:
@@ -77,6 +78,8 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
                 f"{path}: {own.width}x{own.height} has another aspect ratio than {other} ({view.width}x{view.height}); "
                 "a model is for one view"
             )
+    if view and config.ground:
+        config.ground.check_fits(view)
     picture = view or Size(*map(max, zip(*(file.extent() for file in files), strict=True)))
     for file in files:
         if view:
@@ -94,7 +97,7 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
         if watched.damage:
             warnings.append(f"{watched.damage}; what could be read was used")
     name = str(sources[0].path) + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
-    return Footage(name, Tracks.joined(parts), picture, view is not None, background, warnings)
+    return Footage(name, Tracks.joined(parts), picture, view is not None, background, warnings, config.ground)
 
 
 def _readable(videos: list[Source], fps: float | None, warnings: list[str]) -> dict[Path, Size]:

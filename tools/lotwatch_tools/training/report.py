@@ -59,6 +59,8 @@ def summary(trained: Trained) -> list[str]:
         )
     if facts.subjects == "vehicles":
         lines.append("All of them are vehicles: `score` will judge vehicles, but a camera alarms only on people.")
+    if facts.ground:
+        lines.append("The model holds the ground calibration, so its tracks and alarms come with metres.")
     if not facts.size_known:
         lines.append("That size is only the tracks' extent. To use the model on video, train with --size.")
     return lines
