@@ -66,9 +66,9 @@ class Background:
     def picture(self) -> Image:
         return np.clip((self.luma + LEVEL // 2) // LEVEL + BLACK, 0, 255).astype(np.uint8)
 
-    def relight(self, gains: Plane) -> None:
+    def relight(self, yuv: Image, gains: Plane, paces: Image) -> None:
         """Multiply each block by 1 plus its gain."""
-        _relight(gains, self.luma, self.chroma, self._spread_gains)
+        _relight(yuv, gains, paces, self.luma, self.chroma, self._spread_gains)
 
     def compare(self, yuv: Image, evidence: Image) -> None:
         """Grade how far each pixel is from the background, from 0 to 3."""
@@ -96,10 +96,25 @@ def _colour_distance(u: int, v: int, known_u: int, known_v: int) -> int:
 
 
 @step
+def _bounded(value: int) -> int:
+    return max(min(lane(value), lane(_BRIGHTEST)), lane(-_BRIGHTEST))
+
+
+@step
 def _multiply(plane: Plane, gains: Plane) -> None:
     for index in range(len(plane)):
-        value = lane(plane[index] + part(plane[index], gains[index]))
-        plane[index] = max(min(value, lane(_BRIGHTEST)), lane(-_BRIGHTEST))
+        plane[index] = _bounded(plane[index] + part(plane[index], gains[index]))
+
+
+@step
+def _multiply_luma(plane: Plane, gains: Plane, seen: Image, paces: Image) -> None:
+    """Shade and burnt-out whites change less than their block, and sunlit ground more, so each background pixel
+    takes from none to one and a half times the change, as the frame shows."""
+    for index in range(len(plane)):
+        change = part(plane[index], gains[index])
+        most, shown = lane(change + (change >> 1)), lane(to_plane(seen[index], BLACK) - plane[index])
+        shown = max(min(shown, max(most, lane(0))), min(most, lane(0)))
+        plane[index] = _bounded(plane[index] + (shown if paces[index] == FAST else change))
 
 
 @step
@@ -115,16 +130,17 @@ def _spread(gains: Plane, side: int, out: Plane) -> None:
             line[x] = out[x]
 
 
-@kernel(int16[:, ::1], int16[:, ::1], int16[:, ::1], int16[::1])
-def _relight(gains: Plane, luma: Plane, chroma: Plane, spread: Plane) -> None:
+@kernel(uint8[:, ::1], int16[:, ::1], uint8[:, ::1], int16[:, ::1], int16[:, ::1], int16[::1])
+def _relight(yuv: Image, gains: Plane, paces: Image, luma: Plane, chroma: Plane, spread: Plane) -> None:
     luma_strips, chroma_strips = luma.reshape(len(gains), -1), chroma.reshape(2 * len(gains), -1)
+    seen_strips, pace_strips = yuv[: len(luma)].reshape(len(gains), -1), paces.reshape(len(gains), -1)
     for row in range(len(gains)):
         changed = 0
         for column in range(gains.shape[1]):
             changed |= gains[row, column]
         if changed:
             _spread(gains[row], BLOCK, spread)
-            _multiply(luma_strips[row], spread)
+            _multiply_luma(luma_strips[row], spread, seen_strips[row], pace_strips[row])
             _spread(gains[row], BLOCK // 2, spread)
             _multiply(chroma_strips[row], spread)
             _multiply(chroma_strips[len(gains) + row], spread)

@@ -21,7 +21,7 @@ from lotwatch_edge.vision.shapes import (
     extent,
     share_inside,
 )
-from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, is_suspect
 from lotwatch_hw.frames import Image
 
 _MIN_AREA = 16  # px, for a birth while the perspective is unknown
@@ -135,7 +135,7 @@ def _newcomer(
     """Put what is new in a silhouette into `shape`. Returns a person's height there, 0 for anything else, or NONE."""
     person, bulky = stature(scene, centroid(silhouette)[1]), is_bulky(silhouette, scene)
     if (
-        silhouette.phantom
+        is_suspect(silhouette)
         or silhouette.still
         or silhouette.area < max(_MIN_AREA * (person == 0), person_area(scene, person) // 4)
     ):

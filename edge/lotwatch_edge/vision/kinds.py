@@ -39,6 +39,18 @@ def is_bulky(shape: Record, scene: Record) -> bool:
 
 
 @step
+def is_speck(silhouette: Record, scene: Record) -> bool:
+    """Is bright all over, and too small or too round for a person: a flake, a drop or a moth."""
+    if not silhouette.bright:
+        return False
+    person = stature(scene, centroid(silhouette)[1])
+    width, height = extent(silhouette)
+    if is_upright(silhouette) and 2 * width <= height:
+        return bool(4 * height * PIXEL < 3 * person or height < 12 or 7 * silhouette.area < height**2)
+    return bool(silhouette.area < max(person_area(scene, person), scene.width * scene.height // 400))
+
+
+@step
 def gather_vehicles(objects: Records, silhouettes: Records, matrix: Image, scene: Record) -> None:
     """A vehicle comes into view in pieces, which pass for people. Once they join up, one object takes them all."""
     for column, silhouette in enumerate(silhouettes):

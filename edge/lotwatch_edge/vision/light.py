@@ -15,6 +15,7 @@ _BINS = 256  # of gains from 0 to 2
 _DARK = 4 * 2 * BLOCK  # added to a block's sums, so that noise in black blocks is no change of light
 _LOCAL_LIMIT = _UNIT // 8  # a block further than this from the whole picture's gain holds an object
 _NEGLIGIBLE = WHOLE // 128  # a smaller change is left to build up, or to ordinary learning
+_DOUBT = 8  # weight, of 81, given to no local change, so that a few blocks cannot sway their neighbours
 _REACH = 2  # blocks each way over which local gains are averaged; the tables have this margin
 
 
@@ -26,9 +27,9 @@ class Light:
         self._sums = np.zeros((4, rows * size.width), np.int16)
         self._votes = np.zeros(_BINS, np.int32)
 
-    def measure(self, yuv: Image, background: Plane, busy: Image) -> None:
-        """Fill `gains`, from the blocks where `busy` is 0."""
-        _measure(yuv, background, busy.view(np.uint64), self._sums, self._tables, self._votes, self.gains)
+    def measure(self, yuv: Image, background: Plane, busy: Image) -> int:
+        """Fill `gains`, from the blocks where `busy` is 0. Returns the whole picture's gain, minus 1."""
+        return _measure(yuv, background, busy.view(np.uint64), self._sums, self._tables, self._votes, self.gains)
 
 
 @step
@@ -92,25 +93,28 @@ def _smooth(table: Table, spacing: int, out: Table) -> None:
 
 
 @kernel(uint8[:, ::1], int16[:, ::1], uint64[:, ::1], int16[:, ::1], int32[:, ::1], int32[::1], int16[:, ::1])
-def _measure(yuv: Image, background: Plane, busy: Image, sums: Plane, tables: Table, votes: Table, out: Plane) -> None:
+def _measure(yuv: Image, background: Plane, busy: Image, sums: Plane, tables: Table, votes: Table, out: Plane) -> int:
     gains, usable, scratch = tables[0], tables[1], tables[2]
     gains[:] = usable[:] = 0
     _block_gains(yuv, background, busy, sums, gains, usable)
     overall = _median_gain(gains, usable, votes)
-    for index in range(len(gains)):
-        excess = np.int32(gains[index] - overall)
-        weight = np.int32(usable[index] & (abs(excess) < _LOCAL_LIMIT))
-        gains[index], usable[index] = excess * weight, weight
     stride = out.shape[1] + 2 * _REACH
+    for index in range(len(gains)):
+        gains[index] -= overall
+        scratch[index] = usable[index] & (abs(gains[index]) < _LOCAL_LIMIT)
+    for index in range(len(gains)):
+        usable[index] = scratch[index]
+        gains[index] *= scratch[index]
     for table in (gains, usable):
         _smooth(table, stride, scratch)
         _smooth(scratch, 1, table)
     for index in range(len(gains)):
         gain = np.int32(
-            _quotient(gains[index] * (WHOLE // _UNIT), usable[index] + 1) + (overall - _UNIT) * (WHOLE // _UNIT)
+            _quotient(gains[index] * (WHOLE // _UNIT), usable[index] + _DOUBT) + (overall - _UNIT) * (WHOLE // _UNIT)
         )
         scratch[index] = min(max(gain, 1 - WHOLE), WHOLE - 1) * (abs(gain) >= _NEGLIGIBLE)
     for row in range(len(out)):
         line = scratch[row * stride :]
         for x in range(out.shape[1]):
             out[row, x] = line[x]
+    return (overall - _UNIT) * (WHOLE // _UNIT)

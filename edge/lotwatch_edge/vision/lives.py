@@ -118,7 +118,12 @@ def review(
             classify(thing, shape, silhouettes[thing.home], scene)
             if thing.shared:  # or a perspective that cut everyone in two could never be corrected
                 copy_shape(shape, silhouettes[thing.home])
-            if thing.resting == thing.unseen == 0 and is_upright(shape) and not touches_edge(bounds(shape), scene):
+            if (
+                thing.track
+                and thing.resting == thing.unseen == 0
+                and is_upright(shape)
+                and not touches_edge(bounds(shape), scene)
+            ):
                 note_height(shape, scene, heights)
         if thing.steps and _has_ended(thing, scene):
             if is_walker(thing) and thing.lost > _HIDING_MS // 2:

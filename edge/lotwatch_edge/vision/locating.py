@@ -12,7 +12,7 @@ from lotwatch_edge.vision.motion import correct
 from lotwatch_edge.vision.objects import OBJECTS, approach, is_walker
 from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, centroid, copy_shape, extent
-from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, count_columns, is_suspect
 from lotwatch_hw.frames import BLOCK, Image
 
 _KNOWN_LOOKS = 2  # frames that make a template worth searching with
@@ -39,9 +39,9 @@ def _is_whole(thing: Record, shape: Record, scene: Record) -> bool:
 
 
 @step
-def _measure(thing: Record, shape: Record, phantom: int, scene: Record) -> None:
+def _measure(thing: Record, shape: Record, suspect: bool, scene: Record) -> None:
     # Someone who was out of sight, or seems a ghost, must first be recognised by their colours.
-    doubtful = is_walker(thing) and (thing.unseen > 0 or phantom != 0)
+    doubtful = (is_walker(thing) and thing.unseen > 0) or (suspect and thing.kind == PERSON)
     thing.clear = not thing.shared and not doubtful and _is_whole(thing, shape, scene)
     if shape.area == 0 or not (thing.clear or thing.looks < _KNOWN_LOOKS):
         thing.support = _UNMEASURED
@@ -61,12 +61,20 @@ def _measure(thing: Record, shape: Record, phantom: int, scene: Record) -> None:
 
 
 @step
-def _is_on_a_group(thing: Record, shape: Record, scene: Record) -> bool:
+def _is_on_a_group(
+    thing: Record, shape: Record, silhouette: Record, runs: Records, columns: Counts, scene: Record
+) -> bool:
     """Its box took in several people, before the perspective was known or as they came into the picture."""
     person = stature(scene, thing.y)
     if person == 0 or thing.kind == VEHICLE or thing.shared or is_bulky(shape, scene):
         return False
-    return bool(thing.width > person * 3 // 4 or thing.height > person * 3 // 2)
+    if thing.width > person * 3 // 4 or thing.height > person * 3 // 2:
+        return True
+    x = thing.x // PIXEL
+    if 3 * silhouette.area < 4 * person_area(scene, person) or not silhouette.left < x < silhouette.right - 1:
+        return False
+    tallest = count_columns(silhouette, runs, columns)
+    return bool(3 * min(columns[x - 1], columns[x], columns[x + 1]) < 2 * tallest)  # it sits between two
 
 
 _TEMPLATES, _PATCH = int16[:, :, ::1], int16[:, ::1]
@@ -106,11 +114,11 @@ def locate(
             relight(thing, templates[row], gains[block_row, block_column])
         if thing.home == NONE:
             continue
-        if _is_on_a_group(thing, seen[row], scene):
+        if _is_on_a_group(thing, seen[row], silhouettes[thing.home], runs, columns, scene):
             person = stature(scene, thing.y)
             cut_out_person(silhouettes[thing.home], runs, yuv, columns[:0].reshape(0, 4), person, columns, seen[row])
             seat(thing, seen[row], person)
-        _measure(thing, seen[row], silhouettes[thing.home].phantom, scene)
+        _measure(thing, seen[row], is_suspect(silhouettes[thing.home]), scene)
     for row, thing in enumerate(objects):
         if thing.home != NONE and thing.support == _UNMEASURED:
             sample(thing, MARGIN, yuv, colours, mask, patch)
@@ -127,7 +135,7 @@ def locate(
             thing.lost = COAST_MS + 1  # let the silhouette start an object, which may yet be recognised as this one
         recognised = is_walker(thing) and 2 * thing.support > ONE
         thing.haunted = thing.haunted + scene.elapsed if silhouette.phantom and not recognised else 0
-        if 3 * thing.support <= ONE or silhouette.phantom or (thing.kind == PERSON and is_bulky(silhouette, scene)):
+        if 3 * thing.support <= ONE or is_suspect(silhouette) or (thing.kind == PERSON and is_bulky(silhouette, scene)):
             continue
         if thing.looks > _EAGER_LOOKS and thing.age % _LOOK_MS >= scene.elapsed:
             continue

@@ -9,6 +9,7 @@ from lotwatch_edge.vision.shapes import (
     add_shape,
     bounds,
     centroid,
+    copy_shape,
     cost,
     empty,
     gap,
@@ -16,7 +17,7 @@ from lotwatch_edge.vision.shapes import (
     length,
     share_inside,
 )
-from lotwatch_edge.vision.silhouettes import NONE
+from lotwatch_edge.vision.silhouettes import NONE, is_suspect
 from lotwatch_hw.frames import Image
 
 # Entries of the matrix, whose rows are objects and whose columns are silhouettes.
@@ -46,14 +47,14 @@ def match_nearest(objects: Records, silhouettes: Records, matrix: Image, elapsed
             continue
         box, reach, nearest = box_of(thing), _reach(thing, elapsed), 0
         for column, silhouette in enumerate(silhouettes):
-            if max(gap(box, bounds(silhouette))) > reach or (silhouette.phantom and is_transient(thing)):
+            if max(gap(box, bounds(silhouette))) > reach or (is_suspect(silhouette) and is_transient(thing)):
                 continue
             matrix[row, column] = IN_REACH
             x, y = centroid(silhouette)
             # A large silhouette is near to all that it covers, wherever its centroid is.
             distance = min(length(x - thing.x, y - thing.y), thing.height) // 2
             distance += thing.height * (ONE - share_inside(box, bounds(silhouette))) // ONE
-            distance += thing.height * silhouette.phantom
+            distance += thing.height * is_suspect(silhouette)
             if thing.home == NONE or distance < nearest:
                 thing.home, nearest = column, distance
         if thing.home != NONE:
@@ -161,8 +162,9 @@ def join_fragments(objects: Records, silhouettes: Records, matrix: Image, seen: 
             for row, thing in enumerate(objects):
                 if thing.home == NONE or matrix[row, column] != IN_REACH or is_transient(thing) != transients:
                     continue
-                empty(joined)
-                add_shape(joined, seen[row])
+                if silhouette.speck and share_inside(bounds(silhouette), box_of(thing)) < ONE * 3 // 4:
+                    continue
+                copy_shape(joined, seen[row])
                 add_shape(joined, silhouette)
                 saving = cost(thing, seen[row]) - cost(thing, joined)
                 if saving > best_saving:

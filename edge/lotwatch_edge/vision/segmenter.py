@@ -4,7 +4,9 @@ import numpy as np
 
 from lotwatch_edge.vision.background import Background
 from lotwatch_edge.vision.ghosts import erase_ghosts, mark_phantoms
-from lotwatch_edge.vision.levels import aligned_zeros
+from lotwatch_edge.vision.grain import Grain
+from lotwatch_edge.vision.lens import Lens
+from lotwatch_edge.vision.levels import WHOLE, aligned_zeros
 from lotwatch_edge.vision.light import Light
 from lotwatch_edge.vision.morphology import clean, scratch_size
 from lotwatch_edge.vision.settings import VisionSettings
@@ -14,12 +16,16 @@ from lotwatch_edge.vision.silhouettes import Silhouettes
 from lotwatch_edge.vision.stillness import Stillness
 from lotwatch_hw.frames import Image, Size
 
+_YOUNG_FRAMES = 8
+
 
 class Segmenter:
     def __init__(self, size: Size, settings: VisionSettings) -> None:
         self.background = Background(size, settings)
         self.steadier = Steadier(size)
         self.silhouettes = Silhouettes(size)
+        self.lens = Lens(size)
+        self._grain = Grain(size)
         self.light = Light(size)
         self._evidence, self.mask, self.paces = aligned_zeros((3, size.height, size.width), np.uint8)
         self._stillness = Stillness(size)
@@ -31,13 +37,18 @@ class Segmenter:
         background = self.background
         if background.frames == 0:
             background.start(yuv)
-        self.yuv = yuv = self.steadier.steady(yuv, background.luma, background.chroma)
-        self.light.measure(yuv, background.luma, self.paces)
-        background.relight(self.light.gains)
+        yuv = self.steadier.steady(yuv, background.luma, background.chroma)
+        gain = self.light.measure(yuv, background.luma, self.paces)
+        background.relight(yuv, self.light.gains, self.paces)
+        self.yuv = yuv = self._grain.smooth(yuv, background.luma, background.chroma)
         background.compare(yuv, self._evidence)
+        area_before = self.silhouettes.area
         self._rows = clean(self._evidence, self._scratch, self.paces, self.mask)
         self.silhouettes.find(self.mask, self._rows)
-        if self.silhouettes.area > self.mask.size // 2:  # not a crowd but a new scene: lamps, infrared, a turn
+        # No crowd covers so much, or so suddenly: it is lamps, infrared or a turned camera.
+        self.restarted = self.silhouettes.area > min(self.mask.size // 2, area_before + self.mask.size // 4)
+        self.restarted |= background.frames < _YOUNG_FRAMES and abs(gain) > WHOLE // 16  # exposure is still settling
+        if self.restarted:
             background.start(yuv)
             self.mask[:] = self.paces[:] = 0
             self.silhouettes.find(self.mask, self._rows)
@@ -48,12 +59,15 @@ class Segmenter:
         yuv, luma, chroma, still = self.yuv, self.background.luma, self.background.chroma, self._stillness.ticks
         erased = erase_shadows(silhouettes.found, silhouettes.runs, yuv, luma, chroma, self._columns, self.mask)
         erased += erase_ghosts(silhouettes.found, silhouettes.runs, yuv, luma, still, self.mask, self.paces)
+        erased += self.lens.erase_streaks(silhouettes, yuv, luma, self.mask)
         if erased:
             silhouettes.find(self.mask, self._rows)
         silhouettes.describe(yuv)
+        self.lens.mark_glints(silhouettes, yuv, luma)
         mark_phantoms(silhouettes.found, silhouettes.runs, yuv, luma, still)
 
     def learn(self, elapsed_ms: int) -> None:
         """Update the background from the last frame, once the tracker has had its say in `paces`."""
         self._stillness.update(self.yuv, self.background, self.paces, self._rows, elapsed_ms)
         self.background.learn(self.yuv, self.paces, elapsed_ms)
+        self.lens.update(elapsed_ms)

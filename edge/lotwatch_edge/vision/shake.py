@@ -4,7 +4,7 @@ import numpy as np
 from numba import int16, int64, uint8
 
 from lotwatch_edge.kernels import kernel, step
-from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, Plane, colour_planes, distance, lane, to_plane
+from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, WHOLE, Plane, colour_planes, distance, lane, part, to_plane
 from lotwatch_hw.frames import Image, Size
 
 _REACH = 8  # px each way
@@ -30,19 +30,37 @@ class Steadier:
 
 
 @step
-def _misfit(yuv: Image, luma: Plane, width: int, across: int, down: int) -> int:
+def _gain(yuv: Image, luma: Plane, width: int) -> int:
+    """Minus 1; unless it is allowed for, a step in exposure makes any shift look better than none."""
+    seen_sum = known_sum = np.int32(width)
+    for y in _rows(len(luma) // width):
+        seen, known = yuv[y * width :], luma[y * width :]
+        for x in range(2 * width // _VECTOR * _VECTOR):
+            seen_sum, known_sum = np.int32(seen_sum + to_plane(seen[x], BLACK)), np.int32(known_sum + known[x])
+    return int(min(max(WHOLE * (seen_sum - known_sum) // max(known_sum, 1), 1 - WHOLE), WHOLE - 1))
+
+
+@step
+def _rows(height: int) -> range:
+    return range(_REACH + 1, height - _REACH - 2, height // _PAIRS)
+
+
+@step
+def _misfit(yuv: Image, luma: Plane, width: int, gain: int, across: int, down: int) -> int:
     """Over a few pairs of rows of the flattened pictures."""
-    height, total = len(luma) // width, np.int32(0)
-    for y in range(_REACH + 1, height - _REACH - 2, height // _PAIRS):
+    total = np.int32(0)
+    for y in _rows(len(luma) // width):
         seen, known = yuv[(y + down) * width + across :], luma[y * width :]
         for x in range(2 * width // _VECTOR * _VECTOR):
-            total = np.int32(total + min(distance(to_plane(seen[x], BLACK), known[x]), lane(_CLIP)))
+            expected = lane(known[x] + part(known[x], gain))
+            total = np.int32(total + min(distance(to_plane(seen[x], BLACK), expected), lane(_CLIP)))
     return int(total)
 
 
 @kernel(uint8[:, ::1], int16[:, ::1], int64)
 def _find_shift(yuv: Image, luma: Plane, usual: int) -> tuple[int, int, int]:
-    pictures = (yuv.reshape(-1), luma.reshape(-1), luma.shape[1])
+    seen, known, width = yuv.reshape(-1), luma.reshape(-1), luma.shape[1]
+    pictures = (seen, known, width, lane(_gain(seen, known, width)))
     unmoved = best = _misfit(*pictures, 0, 0)
     best_x = best_y = 0
     if 4 * unmoved > 5 * usual:  # a jolt may have gone past the slope that leads back

@@ -30,6 +30,8 @@ SILHOUETTE = np.dtype(
         ("first_run", np.int64),
         ("last_run", np.int64),
         ("still", np.int64),  # 1: most of its pixels have stopped changing
+        ("bright", np.int64),  # 1: it darkens nothing
+        ("speck", np.int64),  # 1: and is likely close to the lens
         ("phantom", np.int64),  # 1: its outline says that nothing is there: a ghost, or light
     ],
     align=True,
@@ -52,6 +54,11 @@ class Silhouettes:
 
     def describe(self, yuv: Image) -> None:
         _describe(self.found, self.runs, yuv)
+
+
+@step
+def is_suspect(silhouette: Record) -> bool:
+    return bool(silhouette.phantom or silhouette.speck)
 
 
 @step

@@ -19,7 +19,7 @@ from lotwatch_edge.vision.levels import (
 from lotwatch_hw.frames import BLOCK, Image, Size
 
 _TICK_MS = 100
-_CHANGE = 8 * LEVEL  # between frames, beside the pixel's noise
+_CHANGE = 3 * LEVEL  # beside three times the pixel's noise and a quarter of its contrast
 _PATIENCE_UNEXPLAINED, _PATIENCE_TRACKED, _PATIENCE_DOUBTED = 30, 60, 8  # ticks
 
 
@@ -48,17 +48,16 @@ def _patience(pace: int) -> int:
 
 
 @step
-def _count(luma: Image, last: Image, noise: Plane, paces: Image, elapsed: int, still: Image) -> int:
+def _count(luma: Image, last: Image, known: Plane, noise: Plane, paces: Image, elapsed: int, still: Image) -> int:
     """Returns the longest that any pixel which is not protected has been still."""
     longest, ticks = np.uint8(0), lane(elapsed)
     for index in range(len(still)):
-        change = distance(to_plane(luma[index], 0), to_plane(last[index], 0))
-        unchanged = (paces[index] != FAST) & (change < lane(_CHANGE + 4 * noise[index]))
+        value = to_plane(luma[index], BLACK)
+        limit = lane(_CHANGE + 3 * noise[index] + (distance(value, known[index]) >> 2))
+        unchanged = (paces[index] != FAST) & (distance(value, to_plane(last[index], BLACK)) < limit)
         count = np.uint8(min(lane(lane(still[index]) + ticks), lane(255))) if unchanged else np.uint8(0)
-        still[index] = count
+        still[index], last[index] = count, last[index] if unchanged else luma[index]
         longest = max(longest, count if paces[index] != FROZEN else np.uint8(0))
-    for index in range(len(still)):
-        last[index] = luma[index]
     return int(longest)
 
 
@@ -81,6 +80,7 @@ def _update(
         planes = (
             yuv[strip].reshape(-1),
             previous[strip].reshape(-1),
+            luma[strip].reshape(-1),
             noise[strip].reshape(-1),
             paces[strip].reshape(-1),
         )

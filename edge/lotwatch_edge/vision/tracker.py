@@ -7,7 +7,7 @@ from lotwatch_edge.kernels import Records, kernel, record
 from lotwatch_edge.sightings import MAX_TRACKS, PICTURE, SIGHTING, Sightings
 from lotwatch_edge.vision.appearance import CHANNELS, PATCH_CELLS, TEMPLATE_CELLS
 from lotwatch_edge.vision.births import give_birth
-from lotwatch_edge.vision.kinds import gather_vehicles
+from lotwatch_edge.vision.kinds import gather_vehicles, is_speck
 from lotwatch_edge.vision.levels import Plane
 from lotwatch_edge.vision.lives import EXIT_CELL, review
 from lotwatch_edge.vision.locating import locate
@@ -48,15 +48,18 @@ class Tracker:
     def update(self, silhouettes: Silhouettes, yuv: Image, mask: Image, gains: Plane, elapsed_ms: int) -> None:
         objects, scenes, matrix, seen, counts = self.objects, self._scenes, self.matrix, self._seen, self._counts
         found, runs = silhouettes.found, silhouettes.runs
-        if len(objects):
-            _match(objects, scenes, found, runs, seen, matrix, yuv, counts, elapsed_ms)
-            locate(objects, scenes, found, runs, seen, yuv, mask, gains, self._templates, self._patch, counts)
-            review(objects, scenes, found, seen, matrix, self._templates, self._statures.samples, self._exits)
-            self._statures.refit()
-        elif not len(found):
+        if not len(objects) and not len(found):
             return
+        _match(objects, scenes, found, runs, seen, matrix, yuv, counts, elapsed_ms)
+        locate(objects, scenes, found, runs, seen, yuv, mask, gains, self._templates, self._patch, counts)
+        review(objects, scenes, found, seen, matrix, self._templates, self._statures.samples, self._exits)
+        self._statures.refit()
         used = give_birth(self._slots, scenes, found, runs, seen, matrix, yuv, self._boxes, counts)
         self.objects = self._slots[:used]
+
+    def forget_colours(self) -> None:
+        """After a change of scene, nobody looks as they did."""
+        self.objects["looks"] = self.objects["signed"] = 0
 
     def sightings(self, shift: tuple[int, int]) -> Sightings:
         """Boxes follow the camera's `shift`; centroids stay steady, so that shake is not taken for motion."""
@@ -82,6 +85,8 @@ def _match(
     for thing in objects:
         if thing.steps:
             predict(thing, scene)
+    for silhouette in silhouettes:
+        silhouette.speck |= is_speck(silhouette, scene)
     match_nearest(objects, silhouettes, matrix, elapsed)
     gather_vehicles(objects, silhouettes, matrix, scene)
     resolve_conflicts(objects, silhouettes, matrix, spare)

@@ -28,11 +28,17 @@ class Vision:
         """Follows `segment`, once for each frame."""
         segmenter, tracker = self._segmenter, self._tracker
         silhouettes = segmenter.silhouettes
+        if segmenter.restarted:
+            tracker.forget_colours()
         tracker.update(silhouettes, segmenter.yuv, segmenter.mask, segmenter.light.gains, self._elapsed_ms)
         if len(tracker.objects) or len(silhouettes.found):
             steer(tracker.objects, silhouettes.found, silhouettes.runs, tracker.matrix, segmenter.paces)
         segmenter.learn(self._elapsed_ms)
         return tracker.sightings(segmenter.steadier.shift)
+
+    @property
+    def lens_obstructed(self) -> bool:
+        return self._segmenter.lens.obstructed
 
     def mask(self) -> Image:
         segmenter = self._segmenter
