@@ -121,8 +121,8 @@ def test_relighting_multiplies_each_block(rng, size):
     gains = rng.integers(1 - WHOLE, WHOLE, (size.height // BLOCK, size.width // BLOCK)).astype(np.int16)
     gains[rng.random(len(gains)) < 0.3] = 0
     background = started(i420(luma, *colours))
-    background.relight(gains)
     factor = np.kron(1 + gains / WHOLE, np.ones((BLOCK, BLOCK)))
+    background.relight(i420(lit(luma, factor)), gains, np.full(luma.shape, FAST, np.uint8))
     assert abs(background.picture() - np.minimum(lit(luma, factor), 255)).max() < 0.6
     assert abs(background.chroma.reshape(colours.shape) / LEVEL - (colours - GREY) * factor[::2, ::2]).max() < 0.1
 

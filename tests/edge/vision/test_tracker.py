@@ -76,6 +76,7 @@ def in_a_row(way, *offsets):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*has been considered a subtype of")
 def test_the_cost_sums_the_relative_differences_in_area_width_height_and_histogram(stage):
     stage.show(Block(20, 20, 10, 20, DARK), Block(60, 30, 15, 16, DARK), Block(60, 30, 15, 4, PALE))
     expected = 40 / 200 + 5 / 10 + 4 / 20 + np.hypot(200 - 180, 60) / 200
@@ -87,6 +88,7 @@ def test_prediction_looks_ahead_of_where_an_object_was(stage):
     (slot,) = stage.establish(ahead, velocity=(14, 0))
     stage.show(ahead, ahead.moved(-14))
     assert stage.holders(ahead) == {slot}
+    assert stage.place(slot) == pytest.approx(ahead.centre, abs=2)
 
 
 def test_the_gate_keeps_an_object_from_a_distant_twin(stage):
