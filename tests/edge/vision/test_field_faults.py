@@ -160,13 +160,15 @@ def test_a_real_walker_is_one_track(campus, conditions):
 
 @pytest.mark.parametrize("conditions", ["headlights", "cloud", "exposure"])
 def test_light_on_real_footage_makes_no_person(campus, conditions):
-    """The truth leaves out someone on the far lawn, so whatever is tracked in fair weather too is let off."""
+    """The truth leaves out someone on the far lawn, who seems as false in fair weather and is let off."""
     fair, watch = campus[0]("fair"), campus[0](conditions)
+    unlabelled = {false[0] for false in fair.false_people()}
 
     def is_in_fair(seen):
         return any(
             other.time == seen.time and np.hypot(other.x - seen.x, other.y - seen.y) < seen.height / 2
             for other in fair.seen
+            if other.track in unlabelled
         )
 
     def is_new(track):

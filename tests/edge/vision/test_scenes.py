@@ -176,7 +176,7 @@ def test_getting_out_of_a_car_begins_a_persons_track_there_and_is_normal(row, mo
     assert is_beside(first, scene, bay)
     assert min(seen.time for seen in watch.seen if seen.track == track) >= driver.motion.start
     assert (watch.kind_of(1), watch.kind_of(driver.track)) == (Kind.VEHICLE, Kind.PERSON)
-    assert watch.incidents == []
+    assert [(incident.time, incident.kind, incident.track) for incident in watch.incidents] == []
 
 
 @pytest.mark.parametrize("row", [0, 1])
@@ -190,7 +190,7 @@ def test_getting_into_a_car_ends_a_persons_track_there_and_is_normal(row, model)
     assert is_beside(watch.of(driver.track)[-1], scene, bay)
     assert max(seen.time for seen in watch.seen if seen.track == track) < car.motion.start
     assert (watch.kind_of(car.track), watch.kind_of(driver.track)) == (Kind.VEHICLE, Kind.PERSON)
-    assert watch.incidents == []
+    assert [(incident.time, incident.kind, incident.track) for incident in watch.incidents] == []
 
 
 def test_training_learns_the_perspective(model):
