@@ -21,9 +21,9 @@ from lotwatch_tools.receiver.receiver import Receiver
 from lotwatch_tools.simulator.export import export
 from lotwatch_tools.simulator.simulation import Simulation
 
-TRAINING_S, TRAINING_WALKS_PER_MINUTE = 900, 8
-WATCHING_S, WATCHING_SEED = 60, 4
-BEHAVIOURS = ("off-path", "runner") * 3  # the kinds of walk that are over well within a minute
+TRAINING_S, TRAINING_WALKS_PER_MINUTE, TRAINING_SEED = 900, 8, 1
+WATCHING_S, WATCHING_WALKS_PER_MINUTE = 60, 4
+BEHAVIOURS = ("loiterer", "prowler", "runner", "loiterer", "runner")  # in this order: the slow ones need the time
 PATIENCE_S = 120  # beyond the footage's length, before the camera is given up on
 
 CONFIG = """\
@@ -48,8 +48,10 @@ def run_demo(out: Path) -> None:
     _say(f"1/3 Simulating a car park: {TRAINING_S // 60} ordinary minutes, and one with unusual walks")
     # The kernels compile on another core meanwhile. If that fails, training will say why.
     with _python("-c", "import lotwatch_edge.pipeline", stderr=subprocess.DEVNULL) as compiler:
-        export(Simulation(TRAINING_S).populate(TRAINING_WALKS_PER_MINUTE), folder / "normal")
-        today = Simulation(WATCHING_S, seed=WATCHING_SEED).populate(unusual=len(BEHAVIOURS), behaviours=BEHAVIOURS)
+        export(Simulation(TRAINING_S, seed=TRAINING_SEED).populate(TRAINING_WALKS_PER_MINUTE), folder / "normal")
+        today = Simulation(WATCHING_S, seed=TRAINING_SEED + 1).populate(
+            WATCHING_WALKS_PER_MINUTE, len(BEHAVIOURS), BEHAVIOURS
+        )
         staged = [actor for actor in export(today, folder / "unusual") if actor.unusual]
         _say("2/3 Learning what is normal (the first run also compiles the kernels)")
         compiler.wait()
