@@ -3,6 +3,7 @@
 import numpy as np
 from numba import int32
 
+from lotwatch_edge.detectors.bays import TRIP, shown_evidence
 from lotwatch_edge.detectors.detector import Evidence, Finding
 from lotwatch_edge.detectors.fixed import remember
 from lotwatch_edge.detectors.motion import STEP, Steps
@@ -19,19 +20,19 @@ class Ground:
     """Evidence is the recent distance from the nearest training path: ONE is a person's height."""
 
     def __init__(self, learned: Learned) -> None:
-        self._remoteness = learned.remoteness
-        self._strayed = np.zeros(MAX_TRACKS, np.int32)
+        self._arrays = learned.paces, learned.remoteness, np.zeros(MAX_TRACKS, TRIP)
 
     def update(self, steps: Steps, evidence: Evidence) -> None:
-        _weigh(steps, self._remoteness, self._strayed, evidence)
+        _weigh(steps, *self._arrays, evidence)
 
     def explain(self, slot: int) -> Finding:
         return OFF_GROUND
 
 
-@kernel(record(STEP)[::1], int32[:, ::1], int32[::1], int32[::1])
-def _weigh(steps: Records, remoteness: Grid, strayed: Evidence, evidence: Evidence) -> None:
+@kernel(record(STEP)[::1], int32[:, :, ::1], int32[:, ::1], record(TRIP)[::1], int32[::1])
+def _weigh(steps: Records, paces: Grid, remoteness: Grid, trips: Records, evidence: Evidence) -> None:
     for index, motion in enumerate(steps):
-        before = strayed[motion.slot] if motion.age else 0
+        trip = trips[motion.slot]
         now = remoteness[cell(remoteness, motion)] // motion.doubt
-        evidence[index] = strayed[motion.slot] = remember(before, now, MEMORY_STEPS, motion.clear)
+        trip.evidence = remember(trip.evidence if motion.age else 0, now, MEMORY_STEPS, motion.clear)
+        evidence[index] = shown_evidence(trip, motion, paces, remoteness)

@@ -18,6 +18,7 @@ SMALLEST_PERSON = PICTURE // 200  # keeps speeds finite near the horizon
 STEEPEST = 8  # and nobody is this many times smaller than someone near the bottom of the picture
 TOP_SPEED = 6 * ONE  # heights a second; with half a height to spare, a faster move is the tracker jumping
 TRUST_MS = 1000  # seen clearly for less, a track may be a ghost, a fragment or part of a car
+SETTLING_STEPS = 9  # a younger track may yet prove to be a car; one that is doubted gets twice as long
 SHARPEST_CHANGE = 3 * ONE // 2  # heights a second that one step can gain
 
 # Time constants, in steps.
@@ -33,6 +34,7 @@ STEP = np.dtype(
         ("age", np.int32),  # steps; at 0 a detector forgets what it knew of the slot
         ("clear", np.int32),
         ("doubt", np.int32),  # divides evidence: 2 until the track has been seen clearly for TRUST_MS, then 1
+        ("settled", np.int32),  # until then, its evidence gathers but raises no alarm
         ("x", np.int32),  # picture units
         ("y", np.int32),
         ("height", np.int32),  # of a person at this place, in picture units
@@ -140,6 +142,7 @@ def _finish_step(state: Record, height_at_top: int, slope: int, out: Record) -> 
     clear = 2 * state.clear_ms > STEP_MS
     state.all_clear_ms += state.clear_ms
     out.doubt = 1 if state.all_clear_ms >= TRUST_MS else 2
+    out.settled = state.steps >= SETTLING_STEPS * out.doubt
     if state.steps > 0:
         _smooth(state, x, y, height, clear)
     out.age, out.clear, out.x, out.y, out.height = state.steps - WARM_UP, clear, x, y, height
@@ -157,7 +160,9 @@ def _follow(
 ) -> int:
     """A step's position is the mean, over its time, of the straight lines between sightings."""
     gap = time_ms - state.seen_ms
-    if state.track != sighting.track or not 0 <= gap <= LONGEST_GAP_MS:
+    if sighting.kind == Kind.VEHICLE:
+        state.track = 0  # if it is taken for a person later, it starts afresh
+    elif state.track != sighting.track or not 0 <= gap <= LONGEST_GAP_MS:
         _start(state, sighting, time_ms)
     else:
         _skip_jump(state, sighting, gap, _height(state.seen_y, height_at_top, slope))
@@ -186,8 +191,7 @@ def _follow_frame(
 ) -> int:
     count = 0
     for row, sighting in enumerate(sightings):
-        if sighting.kind != Kind.VEHICLE:
-            count = _follow(followed[sighting.slot], sighting, row, time_ms, height_at_top, slope, steps, count)
+        count = _follow(followed[sighting.slot], sighting, row, time_ms, height_at_top, slope, steps, count)
     return count
 
 

@@ -29,6 +29,14 @@ def heading(vx: int, vy: int) -> int:
 
 
 @step
+def at_edge(motion: Record, seconds: int, margin: int, bottom: int) -> bool:
+    """Whether going on for that long, or back if it is negative, comes within `margin` of the picture's edge."""
+    x = motion.x + seconds * motion.trace_vx * motion.height // ONE
+    y = motion.y + seconds * motion.trace_vy * motion.height // ONE
+    return not (margin < x < PICTURE - margin and margin < y < bottom - margin)
+
+
+@step
 def share_of_pace(paces: Grid, motion: Record, vx: int, vy: int) -> int:
     """ONE is the usual speed at this place, on this heading."""
     row, column = cell(paces, motion)

@@ -4,11 +4,13 @@ import numpy as np
 from numba import int16, int32
 from numpy.typing import NDArray
 
+from lotwatch_edge.detectors.bays import TRIP, shown_evidence
 from lotwatch_edge.detectors.detector import Evidence, Finding
 from lotwatch_edge.detectors.fixed import ONE, clamp, remember
 from lotwatch_edge.detectors.ground import OFF_GROUND
 from lotwatch_edge.detectors.motion import STEP, Steps
 from lotwatch_edge.detectors.places import STILL, Grid, cell, share_of_pace
+from lotwatch_edge.detectors.speed import running
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD, Learned
 from lotwatch_edge.sightings import MAX_TRACKS
@@ -20,11 +22,12 @@ FARTHEST = 32 * SPREAD  # along one input
 MOST_NOVEL = 16 * ONE  # limits what one wild step can add
 MEMORY_STEPS = 12
 LONGEST_REST_STEPS = 32
+RUNNING = 8 * ONE // 5  # of the usual pace
 
 Vectors = NDArray[np.int16]
 Integers = NDArray[np.int32]
 
-_KNOWN = np.dtype([(name, np.int32) for name in ("novelty", "rest", "off_ground", "turned")])
+_KNOWN = np.dtype(TRIP.descr + [(name, np.int32) for name in ("rest", "off_ground", "turned", "speed")])
 
 
 class Sofm:
@@ -41,9 +44,12 @@ class Sofm:
         _weigh(steps, *self._arrays, evidence)
 
     def explain(self, slot: int) -> Finding:
-        if self._known[slot]["off_ground"]:
+        known = self._known[slot]
+        if known["speed"] >= RUNNING:
+            return running(known["speed"])
+        if known["off_ground"]:
             return OFF_GROUND
-        if self._known[slot]["turned"]:
+        if known["turned"]:
             return Finding("unusual_route", "Turned sharply where people do not usually turn.")
         return Finding("unusual_route", "Moving in a direction or at a speed that is unusual here.")
 
@@ -114,14 +120,16 @@ def _weigh(
     for index, motion in enumerate(steps):
         known = slots[motion.slot]
         if motion.age == 0:
-            known.novelty = known.rest = 0
+            known.evidence = known.rest = 0
         # A stop is the dwell detector's to judge, and it upsets the traces for a while afterwards.
         still = share_of_pace(paces, motion, motion.vx, motion.vy) < STILL
         known.rest = min(LONGEST_REST_STEPS, known.rest + 2) if still else max(0, known.rest - 1)
         if not known.rest:
             _fill_vector(motion, gains, vector)
             novelty = min(MOST_NOVEL, root(_least_cost(vector, weights, sharpness, rarity, costs)) * ONE // SPREAD)
-            known.novelty = remember(known.novelty, novelty // motion.doubt, MEMORY_STEPS, motion.clear)
-            known.off_ground = remoteness[cell(remoteness, motion)] > ONE // 2
-            known.turned = motion.vx * motion.drift_x + motion.vy * motion.drift_y < 0
-        evidence[index] = known.novelty
+            known.evidence = remember(known.evidence, novelty // motion.doubt, MEMORY_STEPS, motion.clear)
+            if known.evidence >= known.held:  # evidence that was held back is explained as it was at its peak
+                known.off_ground = remoteness[cell(remoteness, motion)] > ONE // 2
+                known.speed = share_of_pace(paces, motion, motion.trace_vx, motion.trace_vy)
+                known.turned = motion.vx * motion.drift_x + motion.vy * motion.drift_y < 0
+        evidence[index] = shown_evidence(known, motion, paces, remoteness)

@@ -11,7 +11,7 @@ from lotwatch_edge.kernels import Records, kernel, record
 from lotwatch_edge.model.learned import Learned
 from lotwatch_edge.sightings import MAX_TRACKS
 
-MEMORY_STEPS = 6
+MEMORY_STEPS = 12  # so that a short slide of the tracker counts for less than a steady run
 MOST_EXCESS = 7 * ONE  # limits what one wild step can add
 
 
@@ -26,7 +26,11 @@ class Speed:
         _weigh(steps, self._paces, self._excess, evidence)
 
     def explain(self, slot: int) -> Finding:
-        return Finding("running", f"Moving at least {1 + self._excess[slot] / ONE:.1f} times as fast as is usual here.")
+        return running(ONE + self._excess[slot])
+
+
+def running(share_of_usual: int) -> Finding:
+    return Finding("running", f"Running: at least {share_of_usual / ONE:.1f} times as fast as is usual here.")
 
 
 @kernel(record(STEP)[::1], int32[:, :, ::1], int32[::1], int32[::1])

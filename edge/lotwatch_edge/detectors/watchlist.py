@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from lotwatch_edge.detectors.detector import Evidence
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEP, Steps
+from lotwatch_edge.detectors.places import at_edge
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import DETECTORS
@@ -72,10 +73,8 @@ def _begin(watched: Records, sighting: Record, time_ms: int, same_person_ms: int
 @step
 def _note_step(own: Record, motion: Record, bottom: int) -> None:
     own.height, own.speed = motion.height, length(motion.trace_vx, motion.trace_vy)
-    # Where a second more takes it. Whoever comes in where someone walked out is someone else.
-    x, y = motion.x + motion.trace_vx * motion.height // ONE, motion.y + motion.trace_vy * motion.height // ONE
-    margin = motion.height // 2
-    own.left = own.speed > LEAVING_SPEED and not (margin < x < PICTURE - margin and margin < y < bottom - margin)
+    # Whoever comes in where someone walked out is someone else.
+    own.left = own.speed > LEAVING_SPEED and at_edge(motion, 1, motion.height // 2, bottom)
 
 
 @step
@@ -113,6 +112,7 @@ def _watch(
         first = index == 0 or steps[index - 1].slot != motion.slot
         for detector in range(len(highest)):
             share = evidence[detector, index] * ONE // thresholds[detector]
+            share = share if motion.settled else min(share, ONE - 1)
             own.shares[detector] = share if first else max(share, own.shares[detector])
     highest[:] = 0
     count = 0
@@ -120,7 +120,9 @@ def _watch(
         own = watched[sighting.slot]
         if own.heir_of:
             _disinherit(watched, own)
-        for detector in range(len(highest) if sighting.kind != Kind.VEHICLE else 0):
+        if sighting.kind == Kind.VEHICLE:
+            own.shares[:] = 0
+        for detector in range(len(highest)):
             highest[detector] = max(highest[detector], own.shares[detector])
             if own.shares[detector] >= ONE and not own.reported:
                 own.reported = own.due = 1

@@ -13,6 +13,8 @@ from lotwatch_edge.sightings import PICTURE
 from tests.walks import random_learned, random_steps
 
 STEPS, LEARNED = random_steps(), random_learned()
+# So tall that a second's walk leaves the picture, and no evidence is held back for a walk to or from a car.
+STEPS["height"] = 1000 * PICTURE
 
 
 def evidence(detector, learned=LEARNED):
@@ -64,7 +66,8 @@ def test_ground():
 
 
 def test_speed():
-    assert evidence(Speed) / ONE == pytest.approx(trace((share_of_pace("vx", "vy") - 1) / STEPS["doubt"], 6), abs=0.01)
+    excess = np.minimum(7, share_of_pace("vx", "vy") - 1)
+    assert evidence(Speed) / ONE == pytest.approx(trace(excess / STEPS["doubt"], 12), abs=0.01)
 
 
 def test_dwell():

@@ -73,6 +73,23 @@ def test_vehicles_raise_nothing():
     assert alarmed(*cars, sightings(RUNNER, 3, 2)) == [3]
 
 
+@pytest.mark.parametrize("taken_for", [Kind.UNKNOWN, Kind.PERSON])
+@pytest.mark.parametrize(("clear", "seconds"), [(1, 2), (0, 4)])
+def test_a_car_that_is_not_yet_known_for_one_raises_nothing(taken_for, clear, seconds):
+    rows, times_ms = sightings(walk((10, 100), (310, 100), speed=50), kind=taken_for, clear=clear)
+    assert alarmed((rows, times_ms)) == [1]
+    rows["kind"][times_ms >= 1000 * seconds] = Kind.VEHICLE
+    assert not alarmed((rows, times_ms))
+
+
+def test_whoever_steps_out_of_a_cars_track_is_not_blamed_for_its_drive_or_its_wait():
+    for drive in (walk((10, 100), (250, 100), speed=64), walk((240, 100), (250, 100), 20)):
+        rows, times_ms = sightings(drive, kind=Kind.VEHICLE)
+        rows["kind"][:15] = Kind.PERSON
+        on_foot = sightings(later(drive[0][-1] + 0.1, walk((250, 100), (250, 230))))
+        assert not alarmed((rows, times_ms), on_foot)
+
+
 def test_what_was_never_seen_clearly_needs_more_evidence():
     assert not alarmed(sightings(LOITERER, clear=0))
     assert alarmed(sightings(walk((150, 100), 60), clear=0)) == alarmed(sightings(RUNNER, clear=0)) == [1]
@@ -98,8 +115,9 @@ def test_a_broken_track_does_not_alarm_again(slot):
 def test_a_runner_who_is_lost_for_a_moment_does_not_alarm_again():
     rows, times_ms = sightings(RUNNER)
     rows["track"][times_ms > 3000] = 2
-    seen = (times_ms < 2500) | (times_ms > 4000)
+    seen = (times_ms < 2700) | (times_ms > 3700)
     assert alarmed((rows[seen], times_ms[seen])) == [1]
+    assert alarmed((rows[times_ms > 3700], times_ms[times_ms > 3700])) == [2]
 
 
 @pytest.mark.parametrize(

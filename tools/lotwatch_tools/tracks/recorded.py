@@ -36,8 +36,11 @@ class Tracks(NamedTuple):
     def only(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Tracks":
         return Tracks(self.sightings[rows], self.times_ms[rows])
 
-    def without_vehicles(self) -> "Tracks":
-        return self.only(self.sightings["kind"] != Kind.VEHICLE)
+    def of_unknown_kind(self) -> "Tracks":
+        """So that the detectors follow vehicles too."""
+        sightings = self.sightings.copy()
+        sightings["kind"] = Kind.UNKNOWN
+        return Tracks(sightings, self.times_ms)
 
     def batches(self) -> Iterator["Tracks"]:
         """Whole tracks, few enough at a time that their steps take little memory."""

@@ -43,7 +43,7 @@ def judge_file(file: TrackFile, size: Size, model: Model) -> list[Verdict]:
     """One for each of the file's ids."""
     tracks = file.tracks(size)
     verdicts = [Verdict()] * len(file.ids)
-    for batch in (tracks if model.facts.subjects == "vehicles" else tracks.without_vehicles()).batches():
+    for batch in (tracks.of_unknown_kind() if model.facts.subjects == "vehicles" else tracks).batches():
         if steps_until(*batch)[-1] > LONGEST_TRACK_DAYS * 86_400 * STEPS_A_SECOND:
             longest = file.ids[batch.sightings["track"][-1] - 1]
             raise InputError(f"{file.path}: track {longest!r} goes on for over {LONGEST_TRACK_DAYS} days")
@@ -59,6 +59,7 @@ def _judge_tracks(tracks: Tracks, model: Model, start_s: float) -> Iterator[tupl
     owners = tracks.sightings["track"][steps["row"]]
     starts = starts_of(owners)
     shares = evidence_of(steps, model.learned).astype(np.int64) * ONE // model.thresholds[:, None]
+    np.minimum(shares, ONE - 1, out=shares, where=steps["settled"] == 0)
     detectors = make_detectors(model.learned)
     peaks = np.maximum.reduceat(shares, starts, axis=1).T.tolist()
     for start, end, peak in zip(starts, [*starts[1:], len(steps)], peaks, strict=True):

@@ -43,10 +43,11 @@ def fit_model(footage: Footage, camera: str | None) -> Trained:
     random = np.random.default_rng(SEED)
     everything, size = footage.tracks, footage.size
     seen = everything.sightings
-    on_foot = np.bincount(seen["track"], np.where(seen["kind"] == Kind.VEHICLE, -1, 1))[seen["track"]] > 0
-    tracks = _long_enough(everything.only(on_foot).without_vehicles())
+    as_person, as_vehicle = (np.bincount(seen["track"], seen["kind"] == kind) for kind in (Kind.PERSON, Kind.VEHICLE))
+    on_foot = (as_person >= as_vehicle)[seen["track"]]
+    tracks = _long_enough(everything.only(on_foot))
     people = len(tracks.times_ms) > 0
-    tracks = tracks if people else _long_enough(everything)
+    tracks = tracks if people else _long_enough(everything.of_unknown_kind())
     if not len(tracks.times_ms):
         raise InputError(f"{footage.name}: {_why_unusable(everything)}")
     vehicles = len(starts_of(seen["track"][~on_foot])) if people else 0
@@ -74,9 +75,11 @@ def fit_model(footage: Footage, camera: str | None) -> Trained:
 
 
 def _long_enough(tracks: Tracks) -> Tracks:
-    """Those with a stretch of SHORTEST_MS that no long gap breaks."""
+    """Those with a stretch of SHORTEST_MS that no long gap breaks, and in which they are not taken for vehicles."""
     owners, times_ms = tracks.sightings["track"], tracks.times_ms
     begins = (np.diff(owners, prepend=-1) != 0) | (np.diff(times_ms, prepend=0) > LONGEST_GAP_MS)
+    driving = tracks.sightings["kind"] == Kind.VEHICLE
+    begins |= driving | np.roll(driving, 1)
     lasted_ms = times_ms - times_ms[begins][begins.cumsum() - 1]
     return tracks.only(np.isin(owners, owners[lasted_ms >= SHORTEST_MS]))
 

@@ -22,12 +22,8 @@ FINE_CELLS = 96
 MOST_REMOTE = 16  # heights
 BLUR_CELLS = 1.0
 PRIOR_VOTES = 2.0  # a place's habit is its own once many more tracks than this have passed
-TOLERANCES = (
-    0.7,
-    0.5,
-    0.4,
-    0.4,
-)  # of log speed: each round closes in on the commonest pace, past standers and cyclists
+# Of log speed: each round closes in on the commonest pace, past standers and cyclists.
+TOLERANCES = (0.7, 0.5, 0.4, 0.4)
 SLOWEST_PACE = ONE // 20
 LONGEST_WAIT_S = 10.0  # one track's wait counts for no more, so that a loiterer in training teaches little
 HALVING_WAIT_S = 1.0  # where the average passer-by waits this long, waiting counts half
