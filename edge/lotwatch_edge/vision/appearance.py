@@ -22,8 +22,8 @@ _FINE = 16  # templates keep this fraction of a level
 _SOLID = 16  # the cover of a cell that is always foreground
 _CENTRE = MARGIN * STRIDE + MARGIN
 
-_ANY_COLOUR = 24  # what a foreground cell is worth whatever its colour
-_SAME_COLOUR = 48  # and what it adds, less the difference in levels
+_ANY_COLOUR = 12  # what a foreground cell is worth whatever its colour
+_SAME_COLOUR = 64  # and what it adds, less the difference in levels
 _ABSENT = 16  # the cost of background where the object should be
 _STRAY = 2  # the cost of moving one cell from the prediction, squared, in ONEths of a perfect fit
 
@@ -75,6 +75,9 @@ def mark_rivals(objects: Records, row: int, margin: int, templates: Plane, patch
         top = thing.found_y - cell_height * (ROWS + 2 * MARGIN - 1) // 2 - other.found_y + other_height * ROWS // 2
         if not -STRIDE * cell_width < left < COLUMNS * other_width:
             continue
+        # Whoever's feet are lower in the picture is in front, and has the better claim.
+        ahead = 12 * (other.found_y + other.height // 2 - thing.found_y - thing.height // 2)
+        eighths = 10 if ahead > thing.height else 5 if ahead < -thing.height else 8
         template, across = templates[other_row], (1 << 24) // other_width
         for patch_row in range(MARGIN - margin, MARGIN + ROWS + margin):
             other_cell_row = (top + patch_row * cell_height) // other_height
@@ -85,7 +88,7 @@ def mark_rivals(objects: Records, row: int, margin: int, templates: Plane, patch
                 if 0 <= other_column < COLUMNS and patch[_COVER, cell] == 1:
                     other_cell = other_cell_row * STRIDE + other_column
                     fit = _fit(template, other_cell, patch[_Y, cell], patch[_U, cell], patch[_V, cell])
-                    patch[_RIVAL, cell] = max(patch[_RIVAL, cell], fit)
+                    patch[_RIVAL, cell] = max(patch[_RIVAL, cell], fit * eighths >> 3)
 
 
 @step
@@ -99,15 +102,6 @@ def _score(template: Plane, patch: Plane, offset: int) -> tuple[int, int]:
         explained = np.int32(explained + lane(gain * lane(covers[cell] == 1)))
         lacking = np.int32(lacking + lane((template[_COVER, cell] >> 4) * lane(covers[cell] == 0)))
     return int(explained), int(lacking) * _ABSENT
-
-
-@step
-def _worth_of_any_colour(template: Plane, patch: Plane, offset: int) -> int:
-    covers, rivals = patch[_COVER, offset:], patch[_RIVAL, offset:]
-    total = np.int32(0)
-    for cell in range(TEMPLATE_CELLS):
-        total = np.int32(total + lane((template[_COVER, cell] >> 4) * lane((covers[cell] == 1) & (rivals[cell] == 0))))
-    return int(total) * _ANY_COLOUR
 
 
 @step
@@ -140,10 +134,6 @@ def search(thing: Record, template: Plane, patch: Plane) -> None:
     thing.found_x += best_x * cell_width
     thing.found_y += best_y * cell_height
     thing.support = ONE * best_explained // perfect
-    # Foreground of quite another colour is not the object.
-    seen = _worth_of_any_colour(template, patch, _CENTRE + best_y * STRIDE + best_x)
-    if 2 * best_explained < 3 * seen and thing.looks > 4:
-        thing.support //= 4
 
 
 @step

@@ -4,7 +4,7 @@ import numpy as np
 from numba import int64, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, step
-from lotwatch_edge.vision.kinds import VEHICLE, is_bulky
+from lotwatch_edge.vision.kinds import VEHICLE
 from lotwatch_edge.vision.matching import MATCHED, OUT_OF_REACH, owners
 from lotwatch_edge.vision.objects import OBJECTS, box_of, is_walker
 from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
@@ -115,7 +115,12 @@ def _is_more_than_walkers(objects: Records, silhouette: Record, column: int) -> 
 @step
 def _is_in_vehicle(objects: Records, silhouette: Record) -> bool:
     for thing in objects:
-        if thing.home != NONE and thing.kind == VEHICLE and share_inside(bounds(silhouette), box_of(thing)) > ONE // 2:
+        if (
+            thing.home != NONE
+            and thing.kind == VEHICLE
+            and 3 * silhouette.area < thing.area
+            and share_inside(bounds(silhouette), box_of(thing)) > ONE // 2
+        ):
             return True
     return False
 
@@ -133,7 +138,7 @@ def _newcomer(
     shape: Record,
 ) -> int:
     """Put what is new in a silhouette into `shape`. Returns a person's height there, 0 for anything else, or NONE."""
-    person, bulky = stature(scene, centroid(silhouette)[1]), is_bulky(silhouette, scene)
+    person, bulky = stature(scene, centroid(silhouette)[1]), silhouette.bulky != 0
     if (
         is_suspect(silhouette)
         or silhouette.still

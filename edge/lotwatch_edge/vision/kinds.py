@@ -3,7 +3,7 @@
 from lotwatch_edge.kernels import Record, Records, step
 from lotwatch_edge.sightings import Kind
 from lotwatch_edge.vision.matching import OUT_OF_REACH
-from lotwatch_edge.vision.objects import is_walker
+from lotwatch_edge.vision.objects import is_transient, is_walker
 from lotwatch_edge.vision.scene import person_area, stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, PIXEL, bounds, centroid, extent, length
 from lotwatch_edge.vision.silhouettes import NONE
@@ -13,6 +13,7 @@ UNKNOWN, PERSON, VEHICLE = int(Kind.UNKNOWN), int(Kind.PERSON), int(Kind.VEHICLE
 
 _DECIDED_MS = 300  # of votes one way
 _MOVING_MS = 1000  # since its last stride
+_FLURRY = 4
 _MEMORY_MS = 3000
 
 
@@ -33,9 +34,9 @@ def is_bulky(shape: Record, scene: Record) -> bool:
         return False
     if person == 0:
         return height >= 8 and 10 * run > 6 * height * PIXEL and 10 * shape.area > 6 * width * height
-    if 10 * shape.tops > 13 * shape.runs and width * PIXEL > person and shape.area > person_area(scene, person):
+    if 10 * shape.tops > 13 * shape.runs and width * PIXEL > person and shape.area > 2 * person_area(scene, person):
         return True
-    return bool(4 * run > 3 * person and shape.area > 2 * person_area(scene, person))
+    return bool(4 * run > 3 * person and shape.area > 3 * person_area(scene, person))
 
 
 @step
@@ -51,10 +52,24 @@ def is_speck(silhouette: Record, scene: Record) -> bool:
 
 
 @step
+def mark_specks(silhouettes: Records, scene: Record) -> None:
+    """Where there are many specks it is raining or snowing. A lone one may be a white shirt behind a car."""
+    count = 0
+    for silhouette in silhouettes:
+        count += is_speck(silhouette, scene)
+    for silhouette in silhouettes:
+        silhouette.speck |= count >= _FLURRY and is_speck(silhouette, scene)
+
+
+@step
 def gather_vehicles(objects: Records, silhouettes: Records, matrix: Image, scene: Record) -> None:
     """A vehicle comes into view in pieces, which pass for people. Once they join up, one object takes them all."""
     for column, silhouette in enumerate(silhouettes):
-        if stature(scene, 0) == 0 or not is_bulky(silhouette, scene):
+        people, person = 0, stature(scene, centroid(silhouette)[1])
+        for thing in objects:
+            people += thing.home == column and thing.kind == PERSON and not is_transient(thing)
+        silhouette.bulky = is_bulky(silhouette, scene) and 2 * silhouette.area > 3 * people * person_area(scene, person)
+        if person == 0 or not silhouette.bulky:
             continue
         keeper, keeper_rank = NONE, 0
         for row, thing in enumerate(objects):
@@ -78,11 +93,11 @@ def _has_driven(thing: Record) -> bool:
 def _likeness_to_person(thing: Record, shape: Record, silhouette: Record, scene: Record) -> int:
     """What this frame says: from ONE for surely a person to minus ONE for surely a vehicle."""
     person = stature(scene, thing.y)
-    if is_bulky(shape, scene):
+    if is_bulky(shape, scene) and (silhouette.bulky or not thing.shared):
         return 0 if is_walker(thing) and not thing.clear else -ONE
     if thing.clear and is_upright(shape) and 3 * extent(shape)[1] * PIXEL > 2 * person:
         return ONE
-    if person == 0 or thing.kind == VEHICLE or is_bulky(silhouette, scene) or touches_edge(bounds(silhouette), scene):
+    if person == 0 or thing.kind == VEHICLE or silhouette.bulky or touches_edge(bounds(silhouette), scene):
         return 0
     return int(min(thing.support, ONE * shape.area // person_area(scene, person)) * 3 // 4)
 

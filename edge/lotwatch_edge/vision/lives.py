@@ -4,7 +4,7 @@ from numba import int16, int64, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.appearance import unlikeness
-from lotwatch_edge.vision.kinds import VEHICLE, classify, is_upright
+from lotwatch_edge.vision.kinds import VEHICLE, classify, is_speck, is_upright
 from lotwatch_edge.vision.levels import Plane
 from lotwatch_edge.vision.objects import OBJECTS, box_of, is_transient, is_walker
 from lotwatch_edge.vision.scene import SCENES, touches_edge
@@ -15,6 +15,7 @@ from lotwatch_hw.frames import Image
 
 _CONFIRMING_STEPS = 3
 _CONFIRMING_MS = 200  # at high frame rates three steps are only a flicker
+_SPECK_MS = 1000  # no moth stays on course for so long
 _DECIDING_MS = 1000  # how long an object that may be a lost track is looked at before it is called new
 _LIKELY, _UNLIKELY = 3 * ONE // 2, 3 * ONE  # doubts; being one height off course is ONE
 _UNLIKE = 48  # levels of difference in colour that are ONE of doubt
@@ -37,12 +38,20 @@ def has_settled(thing: Record) -> bool:
 
 
 @step
+def _is_leaving(thing: Record, scene: Record) -> bool:
+    left, top, right, bottom = box_of(thing)
+    if (left <= 1 and thing.velocity_x <= 0) or (right >= scene.width - 1 and thing.velocity_x >= 0):
+        return True
+    return bool((top <= 1 and thing.velocity_y <= 0) or (bottom >= scene.height - 1 and thing.velocity_y >= 0))
+
+
+@step
 def _has_ended(thing: Record, scene: Record) -> bool:
     if thing.unseen == 0:
         return False
     if is_transient(thing) or not (0 <= thing.x < scene.width * PIXEL and 0 <= thing.y < scene.height * PIXEL):
         return True
-    if thing.lost > _LEAVING_MS and touches_edge(box_of(thing), scene):
+    if thing.lost > _LEAVING_MS and _is_leaving(thing, scene):
         return True
     if thing.surplus and not is_walker(thing) and thing.unseen > _LEAVING_MS:  # a second box on one person
         return True
@@ -78,7 +87,7 @@ def _former_self(objects: Records, thing: Record, exits: Counts) -> tuple[int, i
         if onward < -((height // 4) ** 2):
             doubt += ONE // 2
         if other.unseen > _DECIDING_MS:  # one person goes in at a door, and another comes out
-            doubt += min(exits[_cell(other, exits)], 2) * ONE // 2
+            doubt += min(max(exits[_cell(other, exits)] - 1, 0), 2) * ONE // 2
         if doubt < best_doubt:
             best, best_doubt = row, doubt
     return best, best_doubt
@@ -131,6 +140,8 @@ def review(
             thing.steps, thing.home = 0, NONE
     for row, thing in enumerate(objects):
         if not is_transient(thing) or thing.steps < _CONFIRMING_STEPS or thing.age < _CONFIRMING_MS:
+            continue
+        if thing.age < _SPECK_MS and is_speck(silhouettes[thing.home], scene):
             continue
         former_row, doubt = _former_self(objects, thing, exits)
         moved = (

@@ -12,7 +12,7 @@ from lotwatch_edge.vision.motion import correct
 from lotwatch_edge.vision.objects import OBJECTS, approach, is_walker
 from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, centroid, copy_shape, extent
-from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, count_columns, is_suspect
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, is_suspect
 from lotwatch_hw.frames import BLOCK, Image
 
 _KNOWN_LOOKS = 2  # frames that make a template worth searching with
@@ -32,7 +32,7 @@ def _is_whole(thing: Record, shape: Record, scene: Record) -> bool:
         return True
     if touches_edge(bounds(shape), scene):
         return width * PIXEL < person * 3 // 4 and height * PIXEL < person * 3 // 2
-    if not is_upright(shape) or 2 * shape.area > 3 * person_area(scene, max(person, thing.height)):
+    if not is_upright(shape) or 3 * shape.area > 4 * person_area(scene, max(person, thing.height)):
         return False
     as_before = abs(height * PIXEL - thing.height) <= thing.height // 6 + PIXEL
     return bool(as_before or abs(height * PIXEL - person) < abs(thing.height - person))
@@ -61,20 +61,12 @@ def _measure(thing: Record, shape: Record, suspect: bool, scene: Record) -> None
 
 
 @step
-def _is_on_a_group(
-    thing: Record, shape: Record, silhouette: Record, runs: Records, columns: Counts, scene: Record
-) -> bool:
+def _is_on_a_group(thing: Record, shape: Record, scene: Record) -> bool:
     """Its box took in several people, before the perspective was known or as they came into the picture."""
     person = stature(scene, thing.y)
     if person == 0 or thing.kind == VEHICLE or thing.shared or is_bulky(shape, scene):
         return False
-    if thing.width > person * 3 // 4 or thing.height > person * 3 // 2:
-        return True
-    x = thing.x // PIXEL
-    if 3 * silhouette.area < 4 * person_area(scene, person) or not silhouette.left < x < silhouette.right - 1:
-        return False
-    tallest = count_columns(silhouette, runs, columns)
-    return bool(3 * min(columns[x - 1], columns[x], columns[x + 1]) < 2 * tallest)  # it sits between two
+    return bool(thing.width > person * 3 // 4 or thing.height > person * 3 // 2)
 
 
 _TEMPLATES, _PATCH = int16[:, :, ::1], int16[:, ::1]
@@ -114,7 +106,7 @@ def locate(
             relight(thing, templates[row], gains[block_row, block_column])
         if thing.home == NONE:
             continue
-        if _is_on_a_group(thing, seen[row], silhouettes[thing.home], runs, columns, scene):
+        if _is_on_a_group(thing, seen[row], scene):
             person = stature(scene, thing.y)
             cut_out_person(silhouettes[thing.home], runs, yuv, columns[:0].reshape(0, 4), person, columns, seen[row])
             seat(thing, seen[row], person)
@@ -124,6 +116,9 @@ def locate(
             sample(thing, MARGIN, yuv, colours, mask, patch)
             mark_rivals(objects, row, MARGIN, templates, patch)
             search(thing, templates[row], patch)
+            if thing.kind == PERSON and silhouettes[thing.home].bulky and 8 * thing.support < 5 * ONE:
+                # Some part of a car always looks a little like a person, and would carry the track off.
+                thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
     for row, thing in enumerate(objects):
         if thing.steps == 0:
             continue
@@ -131,11 +126,11 @@ def locate(
         if thing.home == NONE:
             continue
         silhouette = silhouettes[thing.home]
-        if thing.unseen > _MISTAKEN_MS and not thing.shared and not is_bulky(silhouette, scene):
+        if thing.unseen > _MISTAKEN_MS and not thing.shared and not silhouette.bulky:
             thing.lost = COAST_MS + 1  # let the silhouette start an object, which may yet be recognised as this one
         recognised = is_walker(thing) and 2 * thing.support > ONE
         thing.haunted = thing.haunted + scene.elapsed if silhouette.phantom and not recognised else 0
-        if 3 * thing.support <= ONE or is_suspect(silhouette) or (thing.kind == PERSON and is_bulky(silhouette, scene)):
+        if 3 * thing.support <= ONE or is_suspect(silhouette) or (thing.kind == PERSON and silhouette.bulky):
             continue
         if thing.looks > _EAGER_LOOKS and thing.age % _LOOK_MS >= scene.elapsed:
             continue

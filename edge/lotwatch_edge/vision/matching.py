@@ -1,6 +1,7 @@
 """The paper's match matrix: which silhouettes belong to which objects."""
 
 from lotwatch_edge.kernels import Record, Records, step
+from lotwatch_edge.sightings import Kind
 from lotwatch_edge.vision.objects import box_of, is_transient
 from lotwatch_edge.vision.shapes import (
     BINS,
@@ -50,6 +51,8 @@ def match_nearest(objects: Records, silhouettes: Records, matrix: Image, elapsed
             if max(gap(box, bounds(silhouette))) > reach or (is_suspect(silhouette) and is_transient(thing)):
                 continue
             matrix[row, column] = IN_REACH
+            if thing.kind == Kind.VEHICLE.value and 6 * silhouette.area < thing.area:  # at most a fragment of it
+                continue
             x, y = centroid(silhouette)
             # A large silhouette is near to all that it covers, wherever its centroid is.
             distance = min(length(x - thing.x, y - thing.y), thing.height) // 2

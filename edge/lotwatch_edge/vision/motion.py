@@ -10,7 +10,7 @@ from lotwatch_edge.vision.silhouettes import NONE
 _SUPPORTED = ONE // 8  # with less of it in view than this, an object is unseen
 _DOUBTED_MS = 400  # as it is after this long as a phantom
 _POSITION_MS = 40  # time constants
-_VELOCITY_MS = 500
+_VELOCITY_MS = 300
 _SIZE_MS = 800
 _HALTING_MS = 2500  # of an unseen object
 

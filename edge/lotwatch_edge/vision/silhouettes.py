@@ -32,6 +32,7 @@ SILHOUETTE = np.dtype(
         ("still", np.int64),  # 1: most of its pixels have stopped changing
         ("bright", np.int64),  # 1: it darkens nothing
         ("speck", np.int64),  # 1: and is likely close to the lens
+        ("bulky", np.int64),  # 1: the tracker takes it for a vehicle
         ("phantom", np.int64),  # 1: its outline says that nothing is there: a ghost, or light
     ],
     align=True,

@@ -7,7 +7,7 @@ from lotwatch_edge.kernels import Records, kernel, record
 from lotwatch_edge.sightings import MAX_TRACKS, PICTURE, SIGHTING, Sightings
 from lotwatch_edge.vision.appearance import CHANNELS, PATCH_CELLS, TEMPLATE_CELLS
 from lotwatch_edge.vision.births import give_birth
-from lotwatch_edge.vision.kinds import gather_vehicles, is_speck
+from lotwatch_edge.vision.kinds import gather_vehicles, mark_specks
 from lotwatch_edge.vision.levels import Plane
 from lotwatch_edge.vision.lives import EXIT_CELL, review
 from lotwatch_edge.vision.locating import locate
@@ -85,8 +85,7 @@ def _match(
     for thing in objects:
         if thing.steps:
             predict(thing, scene)
-    for silhouette in silhouettes:
-        silhouette.speck |= is_speck(silhouette, scene)
+    mark_specks(silhouettes, scene)
     match_nearest(objects, silhouettes, matrix, elapsed)
     gather_vehicles(objects, silhouettes, matrix, scene)
     resolve_conflicts(objects, silhouettes, matrix, spare)
