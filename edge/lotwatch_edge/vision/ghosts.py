@@ -8,11 +8,12 @@ from numba import int16, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.background import DOUBTED
-from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane
+from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane, distance
 from lotwatch_edge.vision.shapes import extent
 from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
 from lotwatch_hw.frames import Image
 
+_NEW_EDGE = 24 * LEVEL
 _STILL_TICKS = 2
 _LEFT, _RIGHT = 1, -1  # the way into a run from that end
 
@@ -102,6 +103,21 @@ def erase_ghosts(
 
 
 @step
+def _has_own_edges(silhouette: Record, runs: Records, luma: Image, background: Plane) -> bool:
+    """Light only strengthens the edges that were there. A car in a soft shadow of its own brings new ones."""
+    edged, rows, index, sparse = 0, 0, silhouette.first_run, _sparseness(silhouette)
+    while index != NONE:
+        run, newest = runs[index], 0
+        if not run.y & sparse:
+            seen, known = luma[run.y], background[run.y]
+            for x in range(run.start, run.stop - 2):
+                newest = max(newest, distance(seen[x], seen[x + 2]) * LEVEL - 3 * distance(known[x], known[x + 2]))
+            edged, rows = edged + (newest > _NEW_EDGE) * (run.stop - run.start), rows + run.stop - run.start
+        index = run.next
+    return 2 * edged > rows
+
+
+@step
 def _is_still(silhouette: Record, runs: Records, still: Image) -> bool:
     count, total, index, sparse = 0, 0, silhouette.first_run, _sparseness(silhouette)
     while index != NONE:
@@ -125,4 +141,6 @@ def mark_phantoms(silhouettes: Records, runs: Records, yuv: Image, background: P
         in_difference, within = left[2] + right[2], left[3] + right[3]
         silhouette.still = _is_still(silhouette, runs, still)
         is_ghost = silhouette.still and 3 * in_frame < 2 * in_background
-        silhouette.phantom = is_ghost or 3 * in_difference < within
+        silhouette.phantom = is_ghost or (
+            3 * in_difference < within and not _has_own_edges(silhouette, runs, yuv, background)
+        )

@@ -4,28 +4,28 @@ import numpy as np
 from numba import int16, uint8
 
 from lotwatch_edge.kernels import kernel, step
-from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, Plane, aligned_zeros, lane, to_plane
-from lotwatch_edge.vision.shapes import ONE
+from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, WHOLE, Plane, aligned_zeros, lane, to_plane
 from lotwatch_hw.frames import Image, Size
 
 _SAMPLES = 256  # pixels that are watched
 _SPACING = 3
 _NOISY_CHANGE = 3  # levels
-_ON, _OFF = ONE * 30 // 100, ONE * 22 // 100  # shares of them that flicker by more; on at noise of about 3 levels
+_ON, _OFF = WHOLE * 30 // 100, WHOLE * 22 // 100  # shares of them that flicker by more; on at noise of about 3 levels
 _SETTLING = 16  # frames
 
 
 class Grain:
     def __init__(self, size: Size) -> None:
         self.noisy = False
-        self._shares = 0
+        self._share = self._frames = 0
         self._last = np.zeros((2, _SAMPLES), np.int16)
         self._scratch = aligned_zeros((2, size.width * size.height), np.int16)
         self._smooth = aligned_zeros((size.height * 3 // 2, size.width), np.uint8)
 
     def smooth(self, yuv: Image, luma: Plane, chroma: Plane) -> Image:
-        self._shares += _flickering_share(yuv, self._last) - self._shares // _SETTLING
-        self.noisy = self._shares // _SETTLING > (_OFF if self.noisy else _ON)
+        self._frames += 1
+        self._share += (_flickering_share(yuv, self._last) - self._share) // min(max(self._frames - 2, 1), _SETTLING)
+        self.noisy = self._share > (_OFF if self.noisy else _ON)
         if not self.noisy:
             return yuv
         _smooth(yuv, luma, chroma, self._scratch, self._smooth)
@@ -40,7 +40,7 @@ def _flickering_share(yuv: Image, last: Plane) -> int:
         change = middle[index * _SPACING] - last[0, index]
         count += (abs(change) > _NOISY_CHANGE) & (change * last[1, index] < 0)
         last[0, index], last[1, index] = middle[index * _SPACING], change
-    return ONE * count // _SAMPLES
+    return WHOLE * count // _SAMPLES
 
 
 @step

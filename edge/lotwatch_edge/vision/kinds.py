@@ -30,7 +30,7 @@ def is_bulky(shape: Record, scene: Record) -> bool:
     width, height = extent(shape)
     run = shape.sum_run * PIXEL // shape.area
     person = stature(scene, centroid(shape)[1])
-    if 10 * width < 6 * height:
+    if 10 * width < 6 * height or 3 * shape.area < width * height:
         return False
     if person == 0:
         return height >= 8 and 10 * run > 6 * height * PIXEL and 10 * shape.area > 6 * width * height
@@ -97,8 +97,10 @@ def _likeness_to_person(thing: Record, shape: Record, silhouette: Record, scene:
         return 0 if is_walker(thing) and not thing.clear else -ONE
     if thing.clear and is_upright(shape) and 3 * extent(shape)[1] * PIXEL > 2 * person:
         return ONE
-    if person == 0 or thing.kind == VEHICLE or silhouette.bulky or touches_edge(bounds(silhouette), scene):
+    if person == 0 or silhouette.bulky or touches_edge(bounds(silhouette), scene):
         return 0
+    if thing.kind == VEHICLE:  # perhaps it was a crowd
+        return ONE // 2
     return int(min(thing.support, ONE * shape.area // person_area(scene, person)) * 3 // 4)
 
 

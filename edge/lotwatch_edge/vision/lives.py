@@ -7,7 +7,7 @@ from lotwatch_edge.vision.appearance import unlikeness
 from lotwatch_edge.vision.kinds import VEHICLE, classify, is_speck, is_upright
 from lotwatch_edge.vision.levels import Plane
 from lotwatch_edge.vision.objects import OBJECTS, box_of, is_transient, is_walker
-from lotwatch_edge.vision.scene import SCENES, touches_edge
+from lotwatch_edge.vision.scene import SCENES, stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, copy_shape, length
 from lotwatch_edge.vision.silhouettes import NONE, SILHOUETTES
 from lotwatch_edge.vision.stature import note_height
@@ -15,7 +15,8 @@ from lotwatch_hw.frames import Image
 
 _CONFIRMING_STEPS = 3
 _CONFIRMING_MS = 200  # at high frame rates three steps are only a flicker
-_SPECK_MS = 1000  # no moth stays on course for so long
+_SPECK_MS = 1000  # for anything dubious: no moth or noise stays on course for so long
+_CLUTTER = 20  # silhouettes
 _DECIDING_MS = 1000  # how long an object that may be a lost track is looked at before it is called new
 _LIKELY, _UNLIKELY = 3 * ONE // 2, 3 * ONE  # doubts; being one height off course is ONE
 _UNLIKE = 48  # levels of difference in colour that are ONE of doubt
@@ -94,6 +95,13 @@ def _former_self(objects: Records, thing: Record, exits: Counts) -> tuple[int, i
 
 
 @step
+def _is_dubious(silhouette: Record, silhouettes: int, scene: Record) -> bool:
+    if is_speck(silhouette, scene) or (silhouettes > _CLUTTER and silhouette.bright):
+        return True
+    return stature(scene, 0) == 0 and (silhouettes > _CLUTTER or not (is_upright(silhouette) or silhouette.bulky))
+
+
+@step
 def _resume(objects: Records, row: int, former_row: int, matrix: Image, templates: Plane) -> None:
     """A new object takes over a lost track's identity, and its slot."""
     thing, former = objects[row], objects[former_row]
@@ -108,7 +116,7 @@ def _resume(objects: Records, row: int, former_row: int, matrix: Image, template
     thing.steps, thing.home = 0, NONE
 
 
-@kernel(OBJECTS, SCENES, SILHOUETTES, SHAPES, uint8[:, ::1], int16[:, :, ::1], int64[:, ::1], int64[:, ::1])
+@kernel(OBJECTS, SCENES, SILHOUETTES, SHAPES, uint8[:, ::1], int16[:, :, ::1], int64[:, :, ::1], int64[:, ::1])
 def review(
     objects: Records,
     scenes: Records,
@@ -141,7 +149,7 @@ def review(
     for row, thing in enumerate(objects):
         if not is_transient(thing) or thing.steps < _CONFIRMING_STEPS or thing.age < _CONFIRMING_MS:
             continue
-        if thing.age < _SPECK_MS and is_speck(silhouettes[thing.home], scene):
+        if thing.age < _SPECK_MS and _is_dubious(silhouettes[thing.home], len(silhouettes), scene):
             continue
         former_row, doubt = _former_self(objects, thing, exits)
         moved = (

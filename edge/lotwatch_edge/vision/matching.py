@@ -13,6 +13,7 @@ from lotwatch_edge.vision.shapes import (
     copy_shape,
     cost,
     empty,
+    extent,
     gap,
     include_box,
     length,
@@ -165,10 +166,14 @@ def join_fragments(objects: Records, silhouettes: Records, matrix: Image, seen: 
             for row, thing in enumerate(objects):
                 if thing.home == NONE or matrix[row, column] != IN_REACH or is_transient(thing) != transients:
                     continue
-                if silhouette.speck and share_inside(bounds(silhouette), box_of(thing)) < ONE * 3 // 4:
+                wary = silhouette.speck or thing.kind == Kind.VEHICLE.value  # whose box would grow and grow
+                if wary and share_inside(bounds(silhouette), box_of(thing)) < ONE * 3 // 4:
                     continue
                 copy_shape(joined, seen[row])
                 add_shape(joined, silhouette)
+                width, height = extent(joined)
+                if 4 * joined.area < width * height:
+                    continue
                 saving = cost(thing, seen[row]) - cost(thing, joined)
                 if saving > best_saving:
                     best, best_saving = row, saving

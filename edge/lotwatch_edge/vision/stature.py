@@ -7,25 +7,26 @@ from lotwatch_edge.sightings import PICTURE
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_edge.vision.shapes import ONE, PIXEL, Counts, extent
 
-_KEPT = 512  # samples; the newest replace the oldest
-_ENOUGH = 6
-_MODEL_SAMPLES = 128  # what a model's perspective counts for
+_ZONES = 12  # of rows, each with a ring of samples, so that a busy doorway does not decide for the whole picture
+_KEPT = 32
+_ENOUGH = 3  # samples in a zone
 _USUAL_BUILD = ONE * 23 // 100
+_ROW, _HEIGHT, _BUILD = range(3)
 
 
 class Statures:
-    """Fits the scene's stature line and build to a ring of samples: row, height and build."""
+    """Fits the scene's stature line and build to the samples."""
 
     def __init__(self, scenes: Records, perspective: Perspective | None) -> None:
         self._scene = scene = scenes[0]
-        self.samples = np.zeros((_KEPT, 3), np.int64)
-        self._due = _ENOUGH
+        self.samples = np.zeros((_ZONES, _KEPT, 3), np.int64)  # newest first; a height of 0 marks an unused one
+        self._due = 2 * _ENOUGH
         if perspective:
-            for index in range(_MODEL_SAMPLES):
-                row = int(scene["picture_height"]) * index // _MODEL_SAMPLES
-                self.samples[index] = row, perspective.height_at(row), _USUAL_BUILD
-            self.samples[:, :2] = self.samples[:, :2] * scene["width"] * PIXEL // PICTURE
-            scene["samples"] = _MODEL_SAMPLES
+            for zone in range(_ZONES):
+                row = int(scene["picture_height"]) * (2 * zone + 1) // (2 * _ZONES)
+                sample = np.array([row, perspective.height_at(row)]) * scene["width"] * PIXEL // PICTURE
+                self.samples[zone, : _KEPT // 2] = *sample, _USUAL_BUILD
+            scene["samples"] = _ZONES * _KEPT
             self.refit()
 
     def refit(self) -> None:
@@ -33,35 +34,42 @@ class Statures:
         scene, count = self._scene, int(self._scene["samples"])
         if count < self._due:
             return
-        self._due = count + min(count // 3, _KEPT // 8)
-        samples = self.samples[:count]
-        rows, heights, builds = samples[np.argsort(samples[:, 0], kind="stable")].T
-        build = _middle(builds)
-        whole = 8 * builds <= 9 * build  # the stouter ones had their legs hidden, or were two
-        scene["stature_at_top"], scene["stature_slope"] = _line(
-            rows[whole], heights[whole], int(scene["height"]) * PIXEL
-        )
+        self._due = count + min(count // 3, 4 * _KEPT)
+        used = self.samples[..., _HEIGHT] > 0
+        if used.sum(axis=1).max() < _ENOUGH:
+            return
+        build = int(np.median(self.samples[used][:, _BUILD]))
+        used &= 8 * self.samples[..., _BUILD] <= 9 * build  # the stouter ones had their legs hidden, or were two
+        counts = used.sum(axis=1)
+        zones = np.flatnonzero(counts >= min(_ENOUGH, counts.max()))
+        ordered = np.sort(np.where(used[..., None], self.samples, 1 << 40), axis=1)
+        rows, heights, _ = ordered[zones, counts[zones] // 2].T
+        scene["stature_at_top"], scene["stature_slope"] = _line(rows, heights, counts[zones], int(scene["height"]))
         scene["build"] = build
 
 
-def _line(rows: Counts, heights: Counts, picture_rows: int) -> tuple[int, int]:
-    """By medians. Where the rows are too close to give a slope, it leans to a horizon just above the picture."""
-    half = len(rows) // 2
-    rise, run = heights[-half:] - heights[:half], rows[-half:] - rows[:half]
-    guess = _middle(heights * ONE * ONE // (rows + picture_rows // 4))
-    doubt = (_middle(heights) // 4) ** 2 + 1
-    slope = max(_middle((rise * run * ONE * ONE + guess * doubt) // (run * run + doubt)), 0)
-    return _middle(heights - slope * rows // (ONE * ONE)), slope
+def _line(rows: Counts, heights: Counts, weights: Counts, picture_rows: int) -> tuple[int, int]:
+    """Theil and Sen's line. Where rows are too close to give a slope, it leans to a horizon above the picture."""
+    rise, run = heights[:, None] - heights, rows[:, None] - rows
+    guess = _middle(heights * ONE * ONE // (rows + picture_rows * PIXEL // 2), weights)
+    doubt = (_middle(heights, weights) // 4) ** 2 + 1
+    slopes = (rise * run * ONE * ONE + guess * doubt) // (run * run + doubt)
+    slope = max(_middle(slopes.ravel(), (np.minimum(weights[:, None], weights) * (abs(run) + 1)).ravel()), 0)
+    return _middle(heights - slope * rows // (ONE * ONE), weights), slope
 
 
-def _middle(values: Counts) -> int:
-    return int(np.sort(values)[len(values) // 2])
+def _middle(values: Counts, weights: Counts) -> int:
+    order = np.argsort(values, kind="stable")
+    below = np.cumsum(weights[order])
+    return int(values[order[np.searchsorted(2 * below, below[-1], side="right")]])
 
 
 @step
 def note_height(shape: Record, scene: Record, samples: Counts) -> None:
-    index, height = scene.samples % len(samples), extent(shape)[1]
-    samples[index, 0] = (shape.top + shape.bottom) * PIXEL // 2
-    samples[index, 1] = height * PIXEL
-    samples[index, 2] = ONE * shape.area // height**2
+    height, middle = extent(shape)[1], (shape.top + shape.bottom) * PIXEL // 2
+    zone = samples[middle * _ZONES // (scene.height * PIXEL)]
+    for index in range(_KEPT - 1, 0, -1):
+        for field in range(3):
+            zone[index, field] = zone[index - 1, field]
+    zone[0, _ROW], zone[0, _HEIGHT], zone[0, _BUILD] = middle, height * PIXEL, ONE * shape.area // height**2
     scene.samples += 1
