@@ -13,6 +13,8 @@ from lotwatch_edge.sightings import Sightings
 from lotwatch_edge.vision.vision import Vision
 from lotwatch_hw.frames import Frame, Geometry, Image
 
+_CLEAN_THE_LENS = "Something like a web is swaying in front of the camera: clean the lens."
+
 
 class Result(NamedTuple):
     sightings: Sightings  # the caller's to keep
@@ -40,13 +42,17 @@ class Pipeline:
 
     def process(self, frame: Frame, lap: Callable[[str], None] = lambda stage: None) -> Result:
         """`lap` is called with each stage's name as it ends, for callers that keep time."""
+        was_obstructed = self._vision.lens_obstructed
         self._vision.segment(frame)
         lap("segment")
         sightings = self._vision.track()
         lap("track")
         scores, incidents = self._judge.update(frame.number, frame.time, sightings)
+        incidents = [self._placed(incident, sightings) for incident in incidents]
+        if self._vision.lens_obstructed and not was_obstructed:
+            incidents.append(Incident(frame.number, frame.time, "obstructed_lens", _CLEAN_THE_LENS, 1.0, None, None))
         lap("detect")
-        return Result(sightings, scores, [self._placed(incident, sightings) for incident in incidents])
+        return Result(sightings, scores, incidents)
 
     def _placed(self, incident: Incident, sightings: Sightings) -> Incident:
         if self.plane is None:
