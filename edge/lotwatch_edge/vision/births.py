@@ -154,7 +154,8 @@ def _newcomer(
     if owned and 2 * extent(silhouette)[0] * PIXEL <= person:
         return NONE
     cut_out_person(silhouette, runs, luma, boxes[: _known_boxes(objects, silhouette, boxes)], person, columns, shape)
-    least_area, least_height = (3, 5) if owned else (2, 3)  # eighths of a person's
+    at_head_height = 4 * (shape.top - silhouette.top) * PIXEL < person  # as shadows and feet are not
+    least_area, least_height = (3, 3 if at_head_height else 5) if owned else (2, 3)  # eighths of a person's
     if shape.area == 0 or 8 * shape.area < least_area * person_area(scene, person):
         return NONE
     return person if 8 * extent(shape)[1] * PIXEL >= least_height * person else NONE

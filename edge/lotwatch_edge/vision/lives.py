@@ -96,9 +96,7 @@ def _former_self(objects: Records, thing: Record, exits: Counts) -> tuple[int, i
 
 @step
 def _is_dubious(silhouette: Record, silhouettes: int, scene: Record) -> bool:
-    if is_speck(silhouette, scene) or (silhouettes > _CLUTTER and silhouette.bright):
-        return True
-    return stature(scene, 0) == 0 and (silhouettes > _CLUTTER or not (is_upright(silhouette) or silhouette.bulky))
+    return is_speck(silhouette, scene) or (silhouettes > _CLUTTER and bool(silhouette.bright or stature(scene, 0) == 0))
 
 
 @step

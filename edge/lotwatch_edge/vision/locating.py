@@ -34,14 +34,17 @@ def _is_whole(thing: Record, shape: Record, scene: Record) -> bool:
         return width * PIXEL < person * 3 // 4 and height * PIXEL < person * 3 // 2
     if not is_upright(shape) or 3 * shape.area > 4 * person_area(scene, max(person, thing.height)):
         return False
+    if 5 * shape.sum_run * PIXEL * ONE > 8 * shape.area * person * scene.build:  # rows too long: two abreast
+        return False
     as_before = abs(height * PIXEL - thing.height) <= thing.height // 6 + PIXEL
     return bool(as_before or abs(height * PIXEL - person) < abs(thing.height - person))
 
 
 @step
-def _measure(thing: Record, shape: Record, suspect: bool, scene: Record) -> None:
-    # Someone who was out of sight, or seems a ghost, must first be recognised by their colours.
-    doubtful = (is_walker(thing) and thing.unseen > 0) or (suspect and thing.kind == PERSON)
+def _measure(thing: Record, shape: Record, silhouette: Record, scene: Record) -> None:
+    # Someone who was out of sight, or may have become a ghost, must first be recognised by their colours.
+    doubtful = is_walker(thing) and (thing.unseen > 0 or silhouette.still != 0)
+    doubtful |= thing.kind == PERSON and is_suspect(silhouette)
     thing.clear = not thing.shared and not doubtful and _is_whole(thing, shape, scene)
     if shape.area == 0 or not (thing.clear or thing.looks < _KNOWN_LOOKS):
         thing.support = _UNMEASURED
@@ -58,6 +61,16 @@ def _measure(thing: Record, shape: Record, suspect: bool, scene: Record) -> None
     thing.height = approach(thing.height, height * PIXEL, scene.elapsed, constant)
     thing.drop = approach(thing.drop, y - (shape.top + shape.bottom) * PIXEL // 2, scene.elapsed, constant)
     thing.found_y = y - thing.drop
+
+
+@step
+def _weigh_search(thing: Record, shape: Record, silhouette: Record, scene: Record) -> None:
+    """Some part of a car or a ghost always looks a little like a person, and would carry the track off."""
+    least = ONE * 5 // 8 if silhouette.bulky else ONE // 4 if silhouette.still and not thing.shared else 0
+    if thing.kind == PERSON and thing.support < least:
+        thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
+    elif silhouette.still and not thing.shared and 2 * thing.support > ONE:
+        thing.clear = _is_whole(thing, shape, scene)
 
 
 @step
@@ -110,15 +123,13 @@ def locate(
             person = stature(scene, thing.y)
             cut_out_person(silhouettes[thing.home], runs, yuv, columns[:0].reshape(0, 4), person, columns, seen[row])
             seat(thing, seen[row], person)
-        _measure(thing, seen[row], is_suspect(silhouettes[thing.home]), scene)
+        _measure(thing, seen[row], silhouettes[thing.home], scene)
     for row, thing in enumerate(objects):
         if thing.home != NONE and thing.support == _UNMEASURED:
             sample(thing, MARGIN, yuv, colours, mask, patch)
             mark_rivals(objects, row, MARGIN, templates, patch)
             search(thing, templates[row], patch)
-            if thing.kind == PERSON and silhouettes[thing.home].bulky and 8 * thing.support < 5 * ONE:
-                # Some part of a car always looks a little like a person, and would carry the track off.
-                thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
+            _weigh_search(thing, seen[row], silhouettes[thing.home], scene)
     for row, thing in enumerate(objects):
         if thing.steps == 0:
             continue

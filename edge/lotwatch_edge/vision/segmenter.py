@@ -3,6 +3,7 @@
 import numpy as np
 
 from lotwatch_edge.vision.background import Background
+from lotwatch_edge.vision.bridges import bridge_gaps
 from lotwatch_edge.vision.ghosts import erase_ghosts, mark_phantoms
 from lotwatch_edge.vision.grain import Grain
 from lotwatch_edge.vision.lens import Lens
@@ -60,7 +61,7 @@ class Segmenter:
         erased = erase_shadows(silhouettes.found, silhouettes.runs, yuv, luma, chroma, self._columns, self.mask)
         erased += erase_ghosts(silhouettes.found, silhouettes.runs, yuv, luma, still, self.mask, self.paces)
         erased += self.lens.erase_streaks(silhouettes, yuv, luma, self.mask)
-        if erased:
+        if bridge_gaps(silhouettes.found, self.mask) or erased:
             silhouettes.find(self.mask, self._rows)
         silhouettes.describe(yuv)
         self.lens.mark_glints(silhouettes, yuv, luma)

@@ -52,7 +52,7 @@ def _line(rows: Counts, heights: Counts, weights: Counts, picture_rows: int) -> 
     """Theil and Sen's line. Where rows are too close to give a slope, it leans to a horizon above the picture."""
     rise, run = heights[:, None] - heights, rows[:, None] - rows
     guess = _middle(heights * ONE * ONE // (rows + picture_rows * PIXEL // 2), weights)
-    doubt = (_middle(heights, weights) // 4) ** 2 + 1
+    doubt = (_middle(heights, weights) * 3 // 4) ** 2 + 1
     slopes = (rise * run * ONE * ONE + guess * doubt) // (run * run + doubt)
     slope = max(_middle(slopes.ravel(), (np.minimum(weights[:, None], weights) * (abs(run) + 1)).ravel()), 0)
     return _middle(heights - slope * rows // (ONE * ONE), weights), slope

@@ -7,13 +7,13 @@ from lotwatch_edge.kernels import Records, kernel, record
 from lotwatch_edge.sightings import MAX_TRACKS, PICTURE, SIGHTING, Sightings
 from lotwatch_edge.vision.appearance import CHANNELS, PATCH_CELLS, TEMPLATE_CELLS
 from lotwatch_edge.vision.births import give_birth
-from lotwatch_edge.vision.kinds import gather_vehicles, mark_specks
+from lotwatch_edge.vision.kinds import PERSON, UNKNOWN, gather_vehicles, mark_specks
 from lotwatch_edge.vision.levels import Plane
 from lotwatch_edge.vision.lives import EXIT_CELL, review
 from lotwatch_edge.vision.locating import locate
 from lotwatch_edge.vision.matching import join_fragments, match_nearest, owners, resolve_conflicts, shelter_hidden
 from lotwatch_edge.vision.motion import predict
-from lotwatch_edge.vision.objects import OBJECT, OBJECTS, is_transient
+from lotwatch_edge.vision.objects import OBJECT, OBJECTS, is_transient, is_walker
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_edge.vision.scene import SCENE, SCENES, touches_edge
 from lotwatch_edge.vision.shapes import PIXEL, SHAPE, SHAPES, Counts, bounds, copy_shape
@@ -115,7 +115,8 @@ def _report(objects: Records, scenes: Records, across: int, down: int, sightings
         if right - left < PIXEL or bottom - top < PIXEL:
             continue
         out = sightings[count]
-        out.track, out.slot, out.kind = thing.track, row, thing.kind
+        out.track, out.slot = thing.track, row
+        out.kind = UNKNOWN if thing.kind == PERSON and not is_walker(thing) else thing.kind
         out.clear = thing.clear and not touches_edge(bounds(thing), scene)
         out.x = min(max(thing.x, left), right) * PICTURE // width
         out.y = min(max(thing.y + thing.drop, top), bottom) * scene.picture_height // height
