@@ -50,7 +50,6 @@ class Service:
             uplink = Uplink(self._config.mqtt, journal, lambda: self._health(journal, budget))
             stack.callback(uplink.close)
             recorder = Recorder(journal, source.geometry.source, self._model, uplink.wake)
-            first_seq = journal.last_seq
             try:
                 with closing(source), suppress(EOFError):
                     source.start()
@@ -63,7 +62,7 @@ class Service:
             self._deliver(journal, uplink, stop)
         log.info(
             "stopped. Frames: %d, skipped: %d, alarms: %d, left in the journal for the next start: %d",
-            *(budget.frames, source.skipped, journal.last_seq - first_seq, journal.undelivered),
+            *(budget.frames, source.skipped, recorder.alarms, journal.undelivered),
         )
 
     def _watch(self, budget: FrameBudget, recorder: Recorder, uplink: Uplink, stop: Stop) -> None:

@@ -35,6 +35,7 @@ class Recorder:
     """Its methods belong to the frame loop, and only `finish` waits."""
 
     def __init__(self, journal: Journal, source: Size, model: str | None, on_entry: Callable[[], None]) -> None:
+        self.alarms = 0
         self._journal = journal
         self._size = canvas_size(source)
         self._model = model
@@ -70,6 +71,7 @@ class Recorder:
             raise FailureError("the journal's disk has stopped answering")
         alarm = self._workers[Part.ALARM].submit(self._write_alarm, incident, time.time())
         self._unwritten.append(alarm)
+        self.alarms += 1
         if len(self._filming) + len(self._encoding) >= MAX_CASES:
             log.warning("%d clips are waiting already: the alarm at frame %d gets none", MAX_CASES, incident.frame)
             return

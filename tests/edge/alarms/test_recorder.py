@@ -144,10 +144,11 @@ def test_overlapping_alarms_each_get_a_clip_even_at_the_end(recorder, tmp_path):
     assert [decode(path)[-1][0] for path in clips(tmp_path)] == pytest.approx([5, 7, 7, 10 + 3.5 / 5])
 
 
-def test_the_lead_up_survives_a_crash_before_the_clip_ends(recorder, journal, tmp_path):
+def test_the_lead_up_survives_a_crash_before_the_clip_ends(recorder, journal, tmp_path, tmp_path_factory):
     film(recorder, np.arange(0, 4, 0.5).tolist(), [3.5])
     until(lambda: clips(tmp_path) and journal.undelivered == 2)
-    with closing(Journal(tmp_path, "north", 10**8)) as restarted:
+    left = shutil.copytree(tmp_path, tmp_path_factory.mktemp("crashed") / "state")
+    with closing(Journal(left, "north", 10**8)) as restarted:
         assert restarted.undelivered == 3
     assert len(decode(clips(tmp_path)[0])) == 8
 
@@ -175,7 +176,7 @@ def test_a_stuck_encoder_delays_no_alarm_and_holds_bounded_memory(recorder, jour
 
 
 def test_a_clip_that_cannot_be_written_costs_no_alarm(recorder, journal, tmp_path, caplog):
-    (tmp_path / "media").rmdir()
+    (tmp_path / "media").touch()
     film(recorder, [0, 1], [0])
     recorder.finish()
     assert journal.next_undelivered(Part.ALARM)
