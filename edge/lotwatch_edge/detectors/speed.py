@@ -30,7 +30,7 @@ class Speed:
 
 
 def running(share_of_usual: int) -> Finding:
-    return Finding("running", f"Running: at least {share_of_usual / ONE:.1f} times as fast as is usual here.")
+    return Finding("running", f"Moving at least {share_of_usual / ONE:.1f} times as fast as is usual here.")
 
 
 @kernel(record(STEP)[::1], int32[:, :, ::1], int32[::1], int32[::1])

@@ -81,7 +81,7 @@ def short(tmp_path):
 
 def test_tracks_and_masks_are_in_source_pixels(home):
     (row,) = (row for row in rows(home / "out/tracks.csv") if row["frame"] == "100")
-    assert list(row) == ["track", "time", "x", "y", "frame", "left", "top", "width", "height", "kind"]
+    assert list(row) == ["track", "time", "x", "y", "frame", "left", "top", "width", "height", "kind", "clear"]
     measured = [float(row[name]) for name in ("x", "y", "left", "top", "width", "height")]
     assert measured == pytest.approx([413, 288, 395, 240, 36, 96], abs=12)
     assert float(row["time"]) == 9.9
@@ -201,7 +201,7 @@ def test_rows_and_counts_hold_across_batches_in_flat_memory(tmp_path):
     assert peaks[1] < 1.5 * peaks[0]
     assert tables.track_count == 52
     assert (tmp_path / "tracks.csv").read_text().splitlines()[count:] == [
-        "52,512.000,320.00,160.00,5121,0,10,20,40,vehicle"
+        "52,512.000,320.00,160.00,5121,0,10,20,40,vehicle,1"
     ]
     assert (tmp_path / "scores.csv").read_text().splitlines()[count:] == ["5121,512.000,1.500,0.250,1.500"]
 
@@ -228,3 +228,10 @@ def test_a_ground_calibration_travels_with_the_model_to_tracks_and_alarms(home, 
     assert tracks[min(tracks)]["speed"] == ""
     alarm = json.loads((tmp_path / "alarms.jsonl").read_text().splitlines()[0])
     assert alarm["ground"] == [float(tracks[alarm["frame"]][name]) for name in ("ground_x", "ground_y")]
+
+
+def test_score_finds_the_same_alarm_in_replays_tracks(home, lotwatch, tmp_path):
+    lotwatch("score", home / "out/tracks.csv", "--model", home / "model", "--out", tmp_path / "scores.csv")
+    alarm = json.loads((home / "out/alarms.jsonl").read_text().splitlines()[0])
+    (row,) = (row for row in rows(tmp_path / "scores.csv") if int(row["track"]) == alarm["track"])
+    assert (float(row["alarm_time"]), row["kind"]) == (pytest.approx((alarm["frame"] - 1) / 10), alarm["kind"])

@@ -10,7 +10,9 @@ from sklearn.metrics import roc_auc_score
 from lotwatch_edge.detectors.judge import Judge
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.model.file import load_model
+from lotwatch_tools.receiver.store import Store
 from lotwatch_tools.tracks.file import read_track_file
+from lotwatch_tools.training.inputs import find_sources
 from tests.conftest import require
 from tests.videos import walker, write_video
 from tests.walks import ordinary, walk, write_tracks
@@ -189,3 +191,13 @@ def test_real_false_alarms(lotwatch, score, data, tmp_path):
     lotwatch("train", tmp_path / "0.csv", "--out", tmp_path / "m", "--size", "640x480")
     rows = score(tmp_path / "1.csv", model=tmp_path / "m")
     assert 0 < np.mean([row["alarm"] == "1" for row in rows.values()]) <= 0.02
+
+
+def test_videos_that_lotwatch_drew_on_are_not_learned(lotwatch, tmp_path):
+    lotwatch("replay", write_video(tmp_path / "v.mp4", walker(3)), "--out", tmp_path / "replayed", "--annotate")
+    assert [source.path.name for source in find_sources([tmp_path / "replayed"])] == ["tracks.csv"]
+    (tmp_path / "alarms/north").mkdir(parents=True)
+    Store(tmp_path / "alarms")
+    write_video(tmp_path / "alarms/north/a-1.mp4", walker(3))
+    for folder in ("alarms", "alarms/north"):
+        assert "alarms' clips" in lotwatch("train", tmp_path / folder, "--out", tmp_path / "m", status=2).stderr

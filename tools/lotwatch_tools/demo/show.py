@@ -57,7 +57,9 @@ def run_demo(out: Path) -> None:
         compiler.wait()
     train([folder / "normal" / "video.mp4"], folder / "demo.model")
 
-    walks = ", ".join(f"{count} {name}" for name, count in Counter(actor.behaviour for actor in staged).items())
+    walks = ", ".join(
+        f"{count} {name}{'s' * (count > 1)}" for name, count in Counter(actor.behaviour for actor in staged).items()
+    )
     _say(f"3/3 The camera watches the unusual minute in real time. Staged among the ordinary walks: {walks}")
     with embedded_broker() as url, _receiving(url, folder / "alarms") as receiver:
         (folder / "camera.toml").write_text(CONFIG.format(url=url), encoding="utf-8")

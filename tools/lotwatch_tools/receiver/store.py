@@ -14,6 +14,7 @@ from lotwatch_hw.errors import InputError
 from lotwatch_tools.receiver.spool import MANIFEST, Spool
 
 FORMAT_VERSION = 1
+OWN_FOLDER = ".receiver"
 FILTERS = [topic("+", "alarm"), topic("+", "snapshot", "+"), topic("+", "clip", "+", "+")]
 CHUNK_NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
 
@@ -36,7 +37,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         """The caller has claimed the folder."""
         self._folder = folder
-        own = folder / ".receiver"
+        own = folder / OWN_FOLDER
         own.mkdir(exist_ok=True)
         self.client_id = _identity(own / "identity").client_id
         self.spool = Spool(own / "spool")

@@ -22,14 +22,14 @@ class Tables:
         self._tracks, self._scores = tracks, scores
         self._source = source
         self._plane, self._speedometer = plane, Speedometer()
-        self._track_row = "%d,%s,%.2f,%.2f,%d,%d,%d,%d,%d,%s" + (",%.2f,%.2f,%.2f\n" if plane else "\n")
+        self._track_row = "%d,%s,%.2f,%.2f,%d,%d,%d,%d,%d,%s,%d" + (",%.2f,%.2f,%.2f\n" if plane else "\n")
         self._score_row = "%d,%.3f,%.3f" + ",%.3f" * len(detectors) + "\n"
         self._frames: list[tuple[int, float, int, tuple[float, ...]]] = []
         self._sightings = bytearray()  # joining structured arrays would compare their types one by one
         self._recent_tracks: dict[int, int] = {}  # the last track in each slot
         self.track_count = 0
         tracks.write(
-            "track,time,x,y,frame,left,top,width,height,kind" + (",ground_x,ground_y,speed\n" if plane else "\n")
+            "track,time,x,y,frame,left,top,width,height,kind,clear" + (",ground_x,ground_y,speed\n" if plane else "\n")
         )
         scores.write(",".join(("frame", "time", "score", *detectors)) + "\n")
 
@@ -60,6 +60,7 @@ class Tables:
             np.repeat(numbers, counts),
             *source_boxes(seen, self._source),
             KIND_NAMES[seen["kind"]],
+            seen["clear"],
         ]
         if self._plane:
             x, y = self._plane.under(seen).T

@@ -7,6 +7,8 @@ from lotwatch_edge.config import Config
 from lotwatch_edge.metres import GroundSettings
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Image, Size, same_aspect
+from lotwatch_tools.receiver.store import OWN_FOLDER
+from lotwatch_tools.replay.folder import ANNOTATED, SUMMARY, TRACKS
 from lotwatch_tools.tracks.file import read_track_file
 from lotwatch_tools.tracks.recorded import Tracks
 
@@ -53,8 +55,12 @@ def _in_folder(folder: Path, deeper: bool = True) -> list[Path]:
     """Its videos; or else itself, if it holds frames; or else those of its subfolders; or else its CSV files."""
     from lotwatch_hw.decoding import PICTURE_SUFFIXES
 
+    if any((place / OWN_FOLDER).is_dir() for place in (folder, folder.resolve().parent)):
+        raise InputError(f"{folder}: `receive` stores only alarms' clips here, and those do not show what is normal")
     entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
     videos = [entry for entry in entries if entry.suffix.lower() in VIDEO_SUFFIXES]
+    if (folder / SUMMARY).is_file():  # its own video has boxes and captions drawn on it
+        return [video for video in videos if video.name != ANNOTATED] or [folder / TRACKS]
     found = videos or [folder] * (sum(entry.suffix.lower() in PICTURE_SUFFIXES for entry in entries) > 1)
     if found or not deeper:
         return found
