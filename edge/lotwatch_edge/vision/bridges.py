@@ -17,8 +17,9 @@ def _are_one_person(upper: Record, lower: Record) -> bool:
     width, height = upper_width + lower_width + across, lower.bottom - upper.top
     if down < 0 or -4 * across < 3 * min(upper_width, lower_width) or 2 * down > height:
         return False
+    is_legs = lower_height > lower_width and lower_height > upper_height and upper_width <= lower_width + 2
     is_whole_already = upper_height > 2 * upper_width or 3 * lower_height > 2 * height
-    return bool(not is_whole_already and 2 * width < height < 6 * width and 4 * lower_height > height)
+    return bool(not is_whole_already and 2 * width < height < 6 * width and 4 * lower_height > height and is_legs)
 
 
 @kernel(SILHOUETTES, uint8[:, ::1])

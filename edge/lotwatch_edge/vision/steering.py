@@ -11,6 +11,8 @@ from lotwatch_edge.vision.shapes import Box, bounds
 from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
 from lotwatch_hw.frames import Image
 
+_STANDING_MS = 1000
+
 
 @step
 def _paint(paces: Image, within: Box, pace: int) -> None:
@@ -52,6 +54,9 @@ def steer(objects: Records, silhouettes: Records, runs: Records, matrix: Image, 
         elif thing.steps and thing.unseen == 0 and is_walker(thing):
             left, top, right, bottom = box_of(thing)
             _paint(paces, (left - 1, top - 1, right + 1, bottom + 1), FROZEN)
+            if thing.resting > _STANDING_MS:  # or clothes that barely differ from the ground would fade into it
+                inset = (right - left) // 4
+                paces[max(top, 0) : max(bottom, 0), max(left + inset, 0) : max(right - inset, 0)] = FROZEN
 
 
 @kernel(SILHOUETTES, RUNS, uint8[:, ::1], int64, int64, uint8[:, ::1])

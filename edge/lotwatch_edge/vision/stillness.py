@@ -20,6 +20,7 @@ from lotwatch_hw.frames import BLOCK, Image, Size
 
 _TICK_MS = 100
 _CHANGE = 3 * LEVEL  # beside three times the pixel's noise and a quarter of its contrast
+_HELD = 3  # ticks: the most that a protected pixel counts, so that a moment without protection costs nothing
 _PATIENCE_UNEXPLAINED, _PATIENCE_TRACKED, _PATIENCE_DOUBTED = 30, 60, 8  # ticks
 
 
@@ -42,22 +43,24 @@ class Stillness:
 
 @step
 def _patience(pace: int) -> int:
-    if pace == FROZEN:
-        return 256
     return _PATIENCE_TRACKED if pace == TRACKED else _PATIENCE_DOUBTED if pace == DOUBTED else _PATIENCE_UNEXPLAINED
 
 
 @step
 def _count(luma: Image, last: Image, known: Plane, noise: Plane, paces: Image, elapsed: int, still: Image) -> int:
-    """Returns the longest that any pixel which is not protected has been still."""
+    """Returns the longest that any pixel has been still."""
     longest, ticks = np.uint8(0), lane(elapsed)
     for index in range(len(still)):
         value = to_plane(luma[index], BLACK)
         limit = lane(_CHANGE + 3 * noise[index] + (distance(value, known[index]) >> 2))
         unchanged = (paces[index] != FAST) & (distance(value, to_plane(last[index], BLACK)) < limit)
-        count = np.uint8(min(lane(lane(still[index]) + ticks), lane(255))) if unchanged else np.uint8(0)
+        count = (
+            np.uint8(min(lane(lane(still[index]) + ticks), lane(_HELD) if paces[index] == FROZEN else lane(255)))
+            if unchanged
+            else np.uint8(0)
+        )
         still[index], last[index] = count, last[index] if unchanged else luma[index]
-        longest = max(longest, count if paces[index] != FROZEN else np.uint8(0))
+        longest = max(longest, count)
     return int(longest)
 
 
