@@ -4,7 +4,7 @@ import numpy as np
 from numba import int64, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, step
-from lotwatch_edge.vision.kinds import VEHICLE
+from lotwatch_edge.vision.kinds import VEHICLE, is_upright
 from lotwatch_edge.vision.matching import MATCHED, OUT_OF_REACH, owners
 from lotwatch_edge.vision.objects import OBJECTS, box_of, is_walker
 from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
@@ -24,6 +24,7 @@ from lotwatch_edge.vision.shapes import (
 from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, is_suspect
 from lotwatch_hw.frames import Image
 
+_MIN_HEIGHT = 24  # px
 _MIN_AREA = 16  # px, for a birth while the perspective is unknown
 
 
@@ -139,11 +140,12 @@ def _newcomer(
 ) -> int:
     """Put what is new in a silhouette into `shape`. Returns a person's height there, 0 for anything else, or NONE."""
     person, bulky = stature(scene, centroid(silhouette)[1]), silhouette.bulky != 0
-    if (
-        is_suspect(silhouette)
-        or silhouette.still
-        or silhouette.area < max(_MIN_AREA * (person == 0), person_area(scene, person) // 4)
-    ):
+    if is_suspect(silhouette) or silhouette.still:
+        return NONE
+    height = extent(silhouette)[1]
+    if not owned and height >= _MIN_HEIGHT and 2 * height * PIXEL < person and is_upright(silhouette):
+        person = 0  # a child, or the perspective is wrong and only such walkers can correct it
+    if silhouette.area < max(_MIN_AREA * (person == 0), person_area(scene, person) // 4):
         return NONE
     if person == 0 or bulky or (not owned and touches_edge(bounds(silhouette), scene)):
         copy_shape(shape, silhouette)

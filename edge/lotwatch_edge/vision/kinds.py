@@ -101,13 +101,13 @@ def _likeness_to_person(thing: Record, shape: Record, silhouette: Record, scene:
         return 0
     if thing.kind == VEHICLE:  # perhaps it was a crowd
         return ONE // 2
-    return int(min(thing.support, ONE * shape.area // person_area(scene, person)) * 3 // 4)
+    return int(min(thing.support, 2 * ONE * shape.area // person_area(scene, person)) * 3 // 4)
 
 
 @step
 def classify(thing: Record, shape: Record, silhouette: Record, scene: Record) -> None:
     """Vote on what an object is, from the frames in which it moves."""
-    if silhouette.still or thing.resting > _MOVING_MS:
+    if (silhouette.still and not silhouette.bulky) or thing.resting > _MOVING_MS:
         return
     weight = scene.elapsed * _likeness_to_person(thing, shape, silhouette, scene) // ONE
     thing.votes = min(max(thing.votes + weight, -_MEMORY_MS), _MEMORY_MS)

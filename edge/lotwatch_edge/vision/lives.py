@@ -6,9 +6,9 @@ from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.appearance import unlikeness
 from lotwatch_edge.vision.kinds import VEHICLE, classify, is_speck, is_upright
 from lotwatch_edge.vision.levels import Plane
-from lotwatch_edge.vision.objects import OBJECTS, box_of, is_transient, is_walker
+from lotwatch_edge.vision.objects import OBJECTS, box_of, is_standing, is_transient, is_walker
 from lotwatch_edge.vision.scene import SCENES, stature, touches_edge
-from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, copy_shape, length
+from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, copy_shape, gap, length
 from lotwatch_edge.vision.silhouettes import NONE, SILHOUETTES
 from lotwatch_edge.vision.stature import note_height
 from lotwatch_hw.frames import Image
@@ -56,6 +56,8 @@ def _has_ended(thing: Record, scene: Record) -> bool:
         return True
     if thing.surplus and not is_walker(thing) and thing.unseen > _LEAVING_MS:  # a second box on one person
         return True
+    if is_standing(thing) and thing.haunted < _HAUNTING_MS:
+        return bool(thing.unseen > 2 * _HIDING_MS)
     return bool(thing.unseen > (_HIDING_MS if is_walker(thing) else _HIDING_MS // 2) or thing.haunted > _HAUNTING_MS)
 
 
@@ -95,7 +97,15 @@ def _former_self(objects: Records, thing: Record, exits: Counts) -> tuple[int, i
 
 
 @step
-def _is_dubious(silhouette: Record, silhouettes: int, scene: Record) -> bool:
+def _is_dubious(objects: Records, silhouette: Record, silhouettes: int, scene: Record) -> bool:
+    for other in objects:  # a piece of a vehicle, which will soon join it
+        if (
+            other.home != NONE
+            and other.votes < 0
+            and not silhouette.bulky
+            and max(gap(box_of(other), bounds(silhouette))) < 3
+        ):
+            return True
     return is_speck(silhouette, scene) or (silhouettes > _CLUTTER and bool(silhouette.bright or stature(scene, 0) == 0))
 
 
@@ -147,7 +157,7 @@ def review(
     for row, thing in enumerate(objects):
         if not is_transient(thing) or thing.steps < _CONFIRMING_STEPS or thing.age < _CONFIRMING_MS:
             continue
-        if thing.age < _SPECK_MS and _is_dubious(silhouettes[thing.home], len(silhouettes), scene):
+        if thing.age < _SPECK_MS and _is_dubious(objects, silhouettes[thing.home], len(silhouettes), scene):
             continue
         former_row, doubt = _former_self(objects, thing, exits)
         moved = (

@@ -69,8 +69,9 @@ def _weigh_search(thing: Record, shape: Record, silhouette: Record, scene: Recor
     least = ONE * 5 // 8 if silhouette.bulky else ONE // 4 if silhouette.still and not thing.shared else 0
     if thing.kind == PERSON and thing.support < least:
         thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
-    elif silhouette.still and not thing.shared and 2 * thing.support > ONE:
-        thing.clear = _is_whole(thing, shape, scene)
+    elif silhouette.still and not thing.shared:
+        thing.found_x, thing.found_y = thing.seen_x, thing.seen_y  # nothing has moved, and searches wander
+        thing.clear = 2 * thing.support > ONE and _is_whole(thing, shape, scene)
 
 
 @step

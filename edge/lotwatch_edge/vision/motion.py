@@ -2,7 +2,7 @@
 
 from lotwatch_edge.kernels import Record, step
 from lotwatch_edge.vision.kinds import PERSON
-from lotwatch_edge.vision.objects import approach, box_of
+from lotwatch_edge.vision.objects import approach, box_of, is_standing
 from lotwatch_edge.vision.scene import stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, length
 from lotwatch_edge.vision.silhouettes import NONE
@@ -26,7 +26,7 @@ def predict(thing: Record, scene: Record) -> None:
         return
     person = stature(scene, thing.y)
     thing.width, thing.height = thing.width * person // before, thing.height * person // before
-    if thing.kind == PERSON and not thing.clear and not touches_edge(box_of(thing), scene):
+    if thing.kind == PERSON and not (thing.clear or is_standing(thing)) and not touches_edge(box_of(thing), scene):
         height = min(max(thing.height, person * 7 // 8), person * 5 // 4)
         width = min(max(thing.width, person // 3), person // 2)
         thing.height = approach(thing.height, height, scene.elapsed, _SIZE_MS)
@@ -56,6 +56,8 @@ def correct(thing: Record, scene: Record) -> None:
         thing.lost, thing.steps = 0, thing.steps + 1
     if thing.support < _SUPPORTED or thing.haunted > _DOUBTED_MS:
         thing.unseen += elapsed
+        if is_standing(thing):
+            thing.velocity_x = thing.velocity_y = 0
         thing.velocity_x = approach(thing.velocity_x, 0, elapsed, _HALTING_MS)
         thing.velocity_y = approach(thing.velocity_y, 0, elapsed, _HALTING_MS)
         return

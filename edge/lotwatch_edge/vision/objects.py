@@ -5,7 +5,7 @@ import numpy as np
 from lotwatch_edge.kernels import Record, record, step
 from lotwatch_edge.vision.shapes import PIXEL, SHAPE_FIELDS, Box
 
-_WALKED_MS = 1000
+_WALKED_MS = _STANDING_MS = 1000
 BANDS = 4  # of a signature, from head to feet
 
 # An object is a shape, as last seen clearly, with these. Lengths are in PIXELs and times in ms.
@@ -66,6 +66,12 @@ def is_transient(thing: Record) -> bool:
 def is_walker(thing: Record) -> bool:
     """Has been seen walking, which pieces of cars, ghosts and swaying branches have not."""
     return bool(thing.walked >= _WALKED_MS)
+
+
+@step
+def is_standing(thing: Record) -> bool:
+    """A walker who stood still when last seen: if hidden now, most likely still there."""
+    return is_walker(thing) and bool(thing.resting > _STANDING_MS)
 
 
 @step

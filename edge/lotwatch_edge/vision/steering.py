@@ -6,12 +6,10 @@ from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.background import DOUBTED, FROZEN, TRACKED
 from lotwatch_edge.vision.lives import has_settled
 from lotwatch_edge.vision.matching import MATCHED, owners
-from lotwatch_edge.vision.objects import OBJECTS, box_of, is_transient, is_walker
+from lotwatch_edge.vision.objects import OBJECTS, box_of, is_standing, is_transient, is_walker
 from lotwatch_edge.vision.shapes import Box, bounds
 from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
 from lotwatch_hw.frames import Image
-
-_STANDING_MS = 1000
 
 
 @step
@@ -51,10 +49,10 @@ def steer(objects: Records, silhouettes: Records, runs: Records, matrix: Image, 
     for thing in objects:
         if thing.steps and has_settled(thing):
             thing.steps, thing.home = 0, NONE
-        elif thing.steps and thing.unseen == 0 and is_walker(thing):
+        elif thing.steps and is_walker(thing) and (thing.unseen == 0 or is_standing(thing)):
             left, top, right, bottom = box_of(thing)
             _paint(paces, (left - 1, top - 1, right + 1, bottom + 1), FROZEN)
-            if thing.resting > _STANDING_MS:  # or clothes that barely differ from the ground would fade into it
+            if is_standing(thing):  # or clothes that barely differ from the ground would fade into it
                 inset = (right - left) // 4
                 paces[max(top, 0) : max(bottom, 0), max(left + inset, 0) : max(right - inset, 0)] = FROZEN
 
