@@ -143,7 +143,12 @@ def _newcomer(
     if is_suspect(silhouette) or silhouette.still:
         return NONE
     height = extent(silhouette)[1]
-    if not owned and height >= _MIN_HEIGHT and 2 * height * PIXEL < person and is_upright(silhouette):
+    if (
+        not (owned or silhouette.bright)
+        and height >= _MIN_HEIGHT
+        and 2 * height * PIXEL < person
+        and is_upright(silhouette)
+    ):
         person = 0  # a child, or the perspective is wrong and only such walkers can correct it
     if silhouette.area < max(_MIN_AREA * (person == 0), person_area(scene, person) // 4):
         return NONE

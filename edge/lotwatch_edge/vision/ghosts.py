@@ -10,7 +10,7 @@ from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.background import DOUBTED
 from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane, distance
 from lotwatch_edge.vision.shapes import extent
-from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, SURELY
 from lotwatch_hw.frames import Image
 
 _NEW_EDGE = 24 * LEVEL
@@ -144,3 +144,5 @@ def mark_phantoms(silhouettes: Records, runs: Records, yuv: Image, background: P
         silhouette.phantom = is_ghost or (
             3 * in_difference < within and not _has_own_edges(silhouette, runs, yuv, background)
         )
+        if is_ghost and 5 * in_frame < 2 * in_background:
+            silhouette.phantom = SURELY

@@ -9,10 +9,10 @@ from lotwatch_edge.vision.kinds import PERSON, VEHICLE, is_bulky, is_upright
 from lotwatch_edge.vision.levels import Plane, colour_planes
 from lotwatch_edge.vision.matching import COAST_MS
 from lotwatch_edge.vision.motion import correct
-from lotwatch_edge.vision.objects import OBJECTS, approach, is_walker
+from lotwatch_edge.vision.objects import OBJECTS, approach, is_standing, is_walker
 from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, centroid, copy_shape, extent
-from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, is_suspect
+from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, SURELY, is_suspect
 from lotwatch_hw.frames import BLOCK, Image
 
 _KNOWN_LOOKS = 2  # frames that make a template worth searching with
@@ -67,6 +67,8 @@ def _measure(thing: Record, shape: Record, silhouette: Record, scene: Record) ->
 def _weigh_search(thing: Record, shape: Record, silhouette: Record, scene: Record) -> None:
     """Some part of a car or a ghost always looks a little like a person, and would carry the track off."""
     least = ONE * 5 // 8 if silhouette.bulky else ONE // 4 if silhouette.still and not thing.shared else 0
+    if silhouette.still and thing.unseen > COAST_MS:
+        least = max(least, ONE * 3 // 8)
     if thing.kind == PERSON and thing.support < least:
         thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
     elif silhouette.still and not thing.shared:
@@ -138,9 +140,9 @@ def locate(
         if thing.home == NONE:
             continue
         silhouette = silhouettes[thing.home]
-        if thing.unseen > _MISTAKEN_MS and not thing.shared and not silhouette.bulky:
+        if thing.unseen > _MISTAKEN_MS and not (thing.shared or silhouette.bulky or is_standing(thing)):
             thing.lost = COAST_MS + 1  # let the silhouette start an object, which may yet be recognised as this one
-        recognised = is_walker(thing) and 2 * thing.support > ONE
+        recognised = silhouette.phantom < SURELY and is_walker(thing) and 2 * thing.support > ONE
         thing.haunted = thing.haunted + scene.elapsed if silhouette.phantom and not recognised else 0
         if 3 * thing.support <= ONE or is_suspect(silhouette) or (thing.kind == PERSON and silhouette.bulky):
             continue

@@ -2,7 +2,7 @@
 
 from lotwatch_edge.kernels import Record, Records, step
 from lotwatch_edge.sightings import Kind
-from lotwatch_edge.vision.objects import box_of, is_standing, is_transient
+from lotwatch_edge.vision.objects import box_of, is_transient
 from lotwatch_edge.vision.shapes import (
     BINS,
     ONE,
@@ -45,7 +45,7 @@ def match_nearest(objects: Records, silhouettes: Records, matrix: Image, elapsed
     for row, thing in enumerate(objects):
         thing.home, thing.surplus = NONE, 0
         matrix[row, : len(silhouettes)] = OUT_OF_REACH
-        if thing.steps == 0 or (thing.lost > COAST_MS and not is_standing(thing)):
+        if thing.steps == 0 or thing.lost > COAST_MS:
             continue
         box, reach, nearest = box_of(thing), _reach(thing, elapsed), 0
         for column, silhouette in enumerate(silhouettes):

@@ -2,6 +2,7 @@
 
 from lotwatch_edge.kernels import Record, step
 from lotwatch_edge.vision.kinds import PERSON
+from lotwatch_edge.vision.matching import COAST_MS
 from lotwatch_edge.vision.objects import approach, box_of, is_standing
 from lotwatch_edge.vision.scene import stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, length
@@ -51,6 +52,8 @@ def correct(thing: Record, scene: Record) -> None:
     if thing.home == NONE:
         thing.lost += elapsed
         thing.support = thing.clear = 0
+        if thing.lost > COAST_MS:  # gone behind or into something in the background
+            thing.resting = 0
     else:
         _follow(thing, elapsed)
         thing.lost, thing.steps = 0, thing.steps + 1

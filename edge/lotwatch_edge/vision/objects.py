@@ -70,7 +70,7 @@ def is_walker(thing: Record) -> bool:
 
 @step
 def is_standing(thing: Record) -> bool:
-    """A walker who stood still when last seen: if hidden now, most likely still there."""
+    """A walker at rest, in view or covered by something else in the foreground."""
     return is_walker(thing) and bool(thing.resting > _STANDING_MS)
 
 

@@ -11,6 +11,7 @@ from lotwatch_hw.frames import Image, Size
 MAX_SILHOUETTES = 128  # beyond this the smallest are dropped
 MIN_AREA = 10  # px; about a third of a person 14 px tall
 NONE = -1
+SURELY = 2
 
 RUN = np.dtype(
     [
@@ -33,7 +34,7 @@ SILHOUETTE = np.dtype(
         ("bright", np.int64),  # 1: it darkens nothing
         ("speck", np.int64),  # 1: and is likely close to the lens
         ("bulky", np.int64),  # 1: the tracker takes it for a vehicle
-        ("phantom", np.int64),  # 1: its outline says that nothing is there: a ghost, or light
+        ("phantom", np.int64),  # 1 or SURELY: its outline says that nothing is there: a ghost, or light
     ],
     align=True,
 )
