@@ -20,6 +20,7 @@ _Y, _U, _V, _COVER = 0, 1, 2, 3  # in a patch the cover is 1 for foreground, 0 f
 _RIVAL = 4  # in a patch: how well another object explains the cell
 _FINE = 16  # templates keep this fraction of a level
 _SOLID = 16  # the cover of a cell that is always foreground
+_LEAST_COVER = _SOLID * ROWS * COLUMNS * 3 // 10  # or a template worn down to a sliver would fit any sliver
 _CENTRE = MARGIN * STRIDE + MARGIN
 
 _ANY_COLOUR = 12  # what a foreground cell is worth whatever its colour
@@ -106,10 +107,10 @@ def _score(template: Plane, patch: Plane, offset: int) -> tuple[int, int]:
 
 @step
 def _perfect_fit(template: Plane) -> int:
-    total = 1
+    total = 0
     for cell in range(TEMPLATE_CELLS):
         total += template[_COVER, cell] >> 4
-    return total * (_ANY_COLOUR + _SAME_COLOUR)
+    return max(total, _LEAST_COVER) * (_ANY_COLOUR + _SAME_COLOUR)
 
 
 @step

@@ -7,7 +7,6 @@ import numpy as np
 from numba import int16, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, step
-from lotwatch_edge.vision.background import DOUBTED
 from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane, distance
 from lotwatch_edge.vision.shapes import extent
 from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, SURELY
@@ -64,7 +63,6 @@ def _peel(
     background: Plane,
     still: Image,
     mask: Image,
-    paces: Image,
 ) -> int:
     """Clear the runs from one side for as long as they are still and look like the ground beside them."""
     erased, index = 0, silhouette.first_run
@@ -79,7 +77,7 @@ def _peel(
                 and still[run.y, x]
                 and 3 * abs(luma[run.y, x] - ground) * LEVEL < abs(background_step)
             ):
-                mask[run.y, x], paces[run.y, x] = 0, DOUBTED
+                mask[run.y, x] = 0
                 erased, x = erased + 1, x + side
         index = run.next
     return erased
@@ -88,17 +86,15 @@ def _peel(
 _ARGUMENTS = (SILHOUETTES, RUNS, uint8[:, ::1], int16[:, ::1])
 
 
-@kernel(*_ARGUMENTS, uint8[:, ::1], uint8[:, ::1], uint8[:, ::1])
-def erase_ghosts(
-    silhouettes: Records, runs: Records, yuv: Image, background: Plane, still: Image, mask: Image, paces: Image
-) -> int:
+@kernel(*_ARGUMENTS, uint8[:, ::1], uint8[:, ::1])
+def erase_ghosts(silhouettes: Records, runs: Records, yuv: Image, background: Plane, still: Image, mask: Image) -> int:
     """Part a ghost from whatever is still leaving it, and count the pixels cleared."""
     erased = 0
     for silhouette in silhouettes:
         for side in (_LEFT, _RIGHT):
             in_frame, in_background, _, _ = _outline(silhouette, runs, side, yuv, background)
             if 2 * in_frame < in_background and extent(silhouette)[1] >= 8:
-                erased += _peel(silhouette, runs, side, yuv, background, still, mask, paces)
+                erased += _peel(silhouette, runs, side, yuv, background, still, mask)
     return erased
 
 

@@ -21,7 +21,7 @@ _MEMORY_MS = 3000
 def is_upright(shape: Record) -> bool:
     """Has the proportions of one whole person."""
     width, height = extent(shape)
-    return height >= 8 and 3 * height < 20 * width < 14 * height and height**2 < 11 * shape.area < 4 * height**2
+    return height >= 8 and 3 * height < 20 * width < 14 * height and height**2 < 11 * shape.area <= 5 * height**2
 
 
 @step
@@ -97,8 +97,10 @@ def _likeness_to_person(thing: Record, shape: Record, silhouette: Record, scene:
         return 0 if is_walker(thing) and not thing.clear else -ONE
     if thing.clear and is_upright(shape) and 3 * extent(shape)[1] * PIXEL > 2 * person:
         return ONE
-    if person == 0 or silhouette.bulky or touches_edge(bounds(silhouette), scene):
+    if silhouette.bulky or touches_edge(bounds(silhouette), scene):
         return 0
+    if person == 0:
+        return ONE // 2 * (extent(shape)[0] < extent(shape)[1])
     if thing.kind == VEHICLE:  # perhaps it was a crowd
         return ONE // 2
     return int(min(thing.support, 2 * ONE * shape.area // person_area(scene, person)) * 3 // 4)

@@ -26,7 +26,7 @@ _MOST_EXITS = 6
 _HIDING_MS = 8000  # how long an unseen walker is waited for
 _LEAVING_MS = 500  # and a track at the picture's edge
 _HAUNTING_MS = 2000
-_PARKING_MS = 2000  # a vehicle joins the background after resting this long
+_PARKING_MS = 4000  # a vehicle joins the background after resting this long
 _SETTLING_MS = 5000  # anything else
 _STANDING_MS = 30 * 60 * 1000  # but someone who walked there
 

@@ -66,7 +66,7 @@ def _measure(thing: Record, shape: Record, silhouette: Record, scene: Record) ->
 @step
 def _weigh_search(thing: Record, shape: Record, silhouette: Record, scene: Record) -> None:
     """Some part of a car or a ghost always looks a little like a person, and would carry the track off."""
-    least = ONE * 5 // 8 if silhouette.bulky else ONE // 4 if silhouette.still and not thing.shared else 0
+    least = ONE * 5 // 8 if silhouette.bulky else ONE // 6 if silhouette.still and not thing.shared else 0
     if silhouette.still and thing.unseen > COAST_MS:
         least = max(least, ONE * 3 // 8)
     if thing.kind == PERSON and thing.support < least:

@@ -59,7 +59,7 @@ class Segmenter:
     def _refine(self, silhouettes: Silhouettes) -> None:
         yuv, luma, chroma, still = self.yuv, self.background.luma, self.background.chroma, self._stillness.ticks
         erased = erase_shadows(silhouettes.found, silhouettes.runs, yuv, luma, chroma, self._columns, self.mask)
-        erased += erase_ghosts(silhouettes.found, silhouettes.runs, yuv, luma, still, self.mask, self.paces)
+        erased += erase_ghosts(silhouettes.found, silhouettes.runs, yuv, luma, still, self.mask)
         erased += self.lens.erase_streaks(silhouettes, yuv, luma, self.mask)
         if bridge_gaps(silhouettes.found, self.mask) or erased:
             silhouettes.find(self.mask, self._rows)
