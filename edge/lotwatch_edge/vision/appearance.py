@@ -102,23 +102,25 @@ def _score(template: Plane, patch: Plane, offset: int) -> tuple[int, int]:
         gain = max(lane(_fit(template, cell, ys[cell], us[cell], vs[cell]) - rivals[cell]), lane(0))
         explained = np.int32(explained + lane(gain * lane(covers[cell] == 1)))
         lacking = np.int32(lacking + lane((template[_COVER, cell] >> 4) * lane(covers[cell] == 0)))
-    return int(explained), int(lacking) * _ABSENT
+    return int(explained), int(lacking)
 
 
 @step
-def _perfect_fit(template: Plane) -> int:
+def _cover(template: Plane) -> int:
     total = 0
     for cell in range(TEMPLATE_CELLS):
         total += template[_COVER, cell] >> 4
-    return max(total, _LEAST_COVER) * (_ANY_COLOUR + _SAME_COLOUR)
+    return total
 
 
 @step
-def search(thing: Record, template: Plane, patch: Plane) -> None:
-    """Move `found_x` and `found_y` to the best fit in the patch, and set `support`."""
+def search(thing: Record, template: Plane, patch: Plane) -> int:
+    """Move `found_x` and `found_y` to the best fit in the patch, and set `support`. Returns, in ONEs, how
+    well the colours fit where there is foreground, however little that is."""
     cell_width, cell_height = _cell_size(thing)
-    perfect = _perfect_fit(template)
-    best, best_x, best_y, best_explained = -(1 << 40), 0, 0, 0
+    cover = _cover(template)
+    perfect = max(cover, _LEAST_COVER) * (_ANY_COLOUR + _SAME_COLOUR)
+    best, best_x, best_y, best_explained, best_lacking = -(1 << 40), 0, 0, 0, 0
     for spacing, count in ((2, MARGIN // 2), (1, 1)):
         around_x, around_y = best_x, best_y
         for down in range(-count, count + 1):
@@ -129,12 +131,13 @@ def search(thing: Record, template: Plane, patch: Plane) -> None:
                 explained, lacking = _score(template, patch, _CENTRE + y * STRIDE + x)
                 stray_x = (thing.found_x - thing.x) * 16 // cell_width + 16 * x
                 stray_y = (thing.found_y - thing.y) * 16 // cell_height + 16 * y
-                score = explained - lacking - perfect * _STRAY * (stray_x**2 + stray_y**2) // (ONE * 256)
+                score = explained - lacking * _ABSENT - perfect * _STRAY * (stray_x**2 + stray_y**2) // (ONE * 256)
                 if score > best:
-                    best, best_x, best_y, best_explained = score, x, y, explained
+                    best, best_x, best_y, best_explained, best_lacking = score, x, y, explained, lacking
     thing.found_x += best_x * cell_width
     thing.found_y += best_y * cell_height
     thing.support = ONE * best_explained // perfect
+    return ONE * best_explained // (max(cover - best_lacking, 1) * (_ANY_COLOUR + _SAME_COLOUR))
 
 
 @step

@@ -19,7 +19,7 @@ from lotwatch_edge.vision.levels import (
     to_plane,
 )
 from lotwatch_edge.vision.settings import VisionSettings
-from lotwatch_edge.vision.shapes import Counts
+from lotwatch_edge.vision.shapes import Box, Counts
 from lotwatch_hw.frames import BLOCK, Image, Size
 
 # How each pixel learns, as the tracker decides.
@@ -62,6 +62,17 @@ class Background:
         self.chroma[:] = (yuv[height:].reshape(height, -1).astype(np.int16) - GREY) * LEVEL
         self.luma_noise[:] = self._chroma_noise[:] = _FIRST_NOISE
         self.frames = 1
+
+    def paint_out(self, box: Box) -> None:
+        """Someone was here when the background was started. Guess the ground behind them from beside them."""
+        margin, (height, width) = (box[2] - box[0]) // 4 + 1, self.luma.shape
+        left, right = max(box[0] - margin, 0), min(box[2] + margin, width - 1)
+        if left < right:
+            for plane, scale in ((self.luma, 1), (self.chroma[: height // 2], 2), (self.chroma[height // 2 :], 2)):
+                area = plane[
+                    max(box[1] - 1, 0) // scale : max(box[3] + 1, 0) // scale, left // scale : right // scale + 1
+                ]
+                area[:] = area[:, :1] // 2 + area[:, -1:] // 2
 
     def picture(self) -> Image:
         return np.clip((self.luma + LEVEL // 2) // LEVEL + BLACK, 0, 255).astype(np.uint8)

@@ -32,7 +32,7 @@ _MIN_AREA = 16  # px, for a birth while the perspective is unknown
 def _unexplained(run: Record, start: int, boxes: Counts) -> tuple[int, int]:
     """The run's next stretch from `start` that lies in none of the boxes."""
     while start < run.stop:
-        stop, skipped = np.int64(run.stop), False
+        stop, skipped = int(run.stop), False
         for index in range(len(boxes)):
             if boxes[index, 1] <= run.y < boxes[index, 3]:
                 if boxes[index, 0] <= start < boxes[index, 2]:
@@ -53,7 +53,7 @@ def cut_out_person(
     columns[silhouette.left : silhouette.right + 1] = 0
     index = silhouette.first_run
     while index != NONE:
-        start, stop = _unexplained(runs[index], np.int64(runs[index].start), boxes)
+        start, stop = _unexplained(runs[index], int(runs[index].start), boxes)
         while start < stop:
             columns[start] += 1
             columns[stop] -= 1
@@ -68,7 +68,7 @@ def cut_out_person(
             best_mass, best_right = mass, x + 1
     index = silhouette.first_run
     while index != NONE and (person.area == 0 or (runs[index].y - person.top) * PIXEL < height * 9 // 8):
-        start, stop = _unexplained(runs[index], max(np.int64(runs[index].start), best_right - width), boxes)
+        start, stop = _unexplained(runs[index], max(int(runs[index].start), best_right - width), boxes)
         while start < min(stop, best_right):
             add_run(person, luma, runs[index].y, start, min(stop, best_right))
             start, stop = _unexplained(runs[index], stop, boxes)

@@ -112,7 +112,7 @@ def _measure(yuv: Image, background: Plane, busy: Image, sums: Plane, tables: Ta
         gain = np.int32(
             _quotient(gains[index] * (WHOLE // _UNIT), usable[index] + _DOUBT) + (overall - _UNIT) * (WHOLE // _UNIT)
         )
-        scratch[index] = min(max(gain, 1 - WHOLE), WHOLE - 1) * (abs(gain) >= _NEGLIGIBLE)
+        scratch[index] = min(max(gain, 1 - WHOLE), WHOLE - 1) if abs(gain) >= _NEGLIGIBLE else 0
     for row in range(len(out)):
         line = scratch[row * stride :]
         for x in range(out.shape[1]):

@@ -21,6 +21,7 @@ _UNMEASURED = -1  # as support
 _MISTAKEN_MS = 400
 _SIZE_MS = 400  # time constants
 _APPEARANCE_MS = 700
+_UNCLEAR_SLOWER, _STILL_SLOWER = 3, 15  # times
 
 
 @step
@@ -64,12 +65,13 @@ def _measure(thing: Record, shape: Record, silhouette: Record, scene: Record) ->
 
 
 @step
-def _weigh_search(thing: Record, shape: Record, silhouette: Record, scene: Record) -> None:
+def _weigh_search(thing: Record, likeness: int, shape: Record, silhouette: Record, scene: Record) -> None:
     """Some part of a car or a ghost always looks a little like a person, and would carry the track off."""
-    least = ONE * 5 // 8 if silhouette.bulky else ONE // 6 if silhouette.still and not thing.shared else 0
-    if silhouette.still and thing.unseen > COAST_MS:
-        least = max(least, ONE * 3 // 8)
-    if thing.kind == PERSON and thing.support < least:
+    mistaken = silhouette.bulky and 8 * thing.support < 5 * ONE
+    if silhouette.still and not thing.shared:
+        least = ONE * 3 // 8 if thing.unseen > COAST_MS else ONE // 6
+        mistaken |= thing.support < least or 2 * likeness < ONE
+    if thing.kind == PERSON and mistaken:
         thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
     elif silhouette.still and not thing.shared:
         thing.found_x, thing.found_y = thing.seen_x, thing.seen_y  # nothing has moved, and searches wander
@@ -131,8 +133,8 @@ def locate(
         if thing.home != NONE and thing.support == _UNMEASURED:
             sample(thing, MARGIN, yuv, colours, mask, patch)
             mark_rivals(objects, row, MARGIN, templates, patch)
-            search(thing, templates[row], patch)
-            _weigh_search(thing, seen[row], silhouettes[thing.home], scene)
+            likeness = search(thing, templates[row], patch)
+            _weigh_search(thing, likeness, seen[row], silhouettes[thing.home], scene)
     for row, thing in enumerate(objects):
         if thing.steps == 0:
             continue
@@ -143,7 +145,8 @@ def locate(
         if thing.unseen > _MISTAKEN_MS and not (thing.shared or silhouette.bulky or is_standing(thing)):
             thing.lost = COAST_MS + 1  # let the silhouette start an object, which may yet be recognised as this one
         recognised = silhouette.phantom < SURELY and is_walker(thing) and 2 * thing.support > ONE
-        thing.haunted = thing.haunted + scene.elapsed if silhouette.phantom and not recognised else 0
+        left_behind = thing.kind == VEHICLE and silhouette.still and not silhouette.bulky
+        thing.haunted = thing.haunted + scene.elapsed if left_behind or (silhouette.phantom and not recognised) else 0
         if 3 * thing.support <= ONE or is_suspect(silhouette) or (thing.kind == PERSON and silhouette.bulky):
             continue
         if thing.looks > _EAGER_LOOKS and thing.age % _LOOK_MS >= scene.elapsed:
@@ -152,7 +155,11 @@ def locate(
         if not thing.clear:
             mark_rivals(objects, row, 0, templates, patch)
         span = max(scene.elapsed, _LOOK_MS)
-        rate = ONE * span // (span + _APPEARANCE_MS * (1 if thing.clear else 3))
+        rate = (
+            ONE
+            * span
+            // (span + _APPEARANCE_MS * (_STILL_SLOWER if silhouette.still else 1 if thing.clear else _UNCLEAR_SLOWER))
+        )
         thing.looks += 1
         learn(templates[row], patch, max(rate, ONE // thing.looks), thing.kind == PERSON)
         sign(thing, patch, rate // 4 if thing.clear else 0)

@@ -37,7 +37,7 @@ def _gain(yuv: Image, luma: Plane, width: int) -> int:
         seen, known = yuv[y * width :], luma[y * width :]
         for x in range(2 * width // _VECTOR * _VECTOR):
             seen_sum, known_sum = np.int32(seen_sum + to_plane(seen[x], BLACK)), np.int32(known_sum + known[x])
-    return int(min(max(WHOLE * (seen_sum - known_sum) // max(known_sum, 1), 1 - WHOLE), WHOLE - 1))
+    return min(max(WHOLE * int(seen_sum - known_sum) // max(int(known_sum), 1), 1 - WHOLE), WHOLE - 1)
 
 
 @step

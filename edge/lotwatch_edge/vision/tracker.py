@@ -13,10 +13,10 @@ from lotwatch_edge.vision.lives import EXIT_CELL, review
 from lotwatch_edge.vision.locating import locate
 from lotwatch_edge.vision.matching import join_fragments, match_nearest, owners, resolve_conflicts, shelter_hidden
 from lotwatch_edge.vision.motion import predict
-from lotwatch_edge.vision.objects import OBJECT, OBJECTS, is_transient, is_walker
+from lotwatch_edge.vision.objects import OBJECT, OBJECTS, box_of, is_transient, is_walker
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_edge.vision.scene import SCENE, SCENES, touches_edge
-from lotwatch_edge.vision.shapes import PIXEL, SHAPE, SHAPES, Counts, bounds, copy_shape
+from lotwatch_edge.vision.shapes import PIXEL, SHAPE, SHAPES, Box, Counts, bounds, copy_shape
 from lotwatch_edge.vision.silhouettes import MAX_SILHOUETTES, NONE, RUNS, SILHOUETTES, Silhouettes
 from lotwatch_edge.vision.splitting import SLICES, split
 from lotwatch_edge.vision.stature import Statures
@@ -57,9 +57,11 @@ class Tracker:
         used = give_birth(self._slots, scenes, found, runs, seen, matrix, yuv, self._boxes, counts)
         self.objects = self._slots[:used]
 
-    def forget_colours(self) -> None:
-        """After a change of scene, nobody looks as they did."""
-        self.objects["looks"] = self.objects["signed"] = 0
+    def change_scene(self) -> list[Box]:
+        """Nobody looks as they did, so forget their colours. Returns the boxes of the walkers in view."""
+        objects = self.objects
+        objects["looks"] = objects["signed"] = 0
+        return [box_of(thing) for thing in objects if thing["steps"] and not thing["unseen"] and is_walker(thing)]
 
     def sightings(self, shift: tuple[int, int]) -> Sightings:
         """Boxes follow the camera's `shift`; centroids stay steady, so that shake is not taken for motion."""

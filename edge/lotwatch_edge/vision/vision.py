@@ -29,7 +29,8 @@ class Vision:
         segmenter, tracker = self._segmenter, self._tracker
         silhouettes = segmenter.silhouettes
         if segmenter.restarted:
-            tracker.forget_colours()
+            for box in tracker.change_scene():
+                segmenter.background.paint_out(box)
         tracker.update(silhouettes, segmenter.yuv, segmenter.mask, segmenter.light.gains, self._elapsed_ms)
         if len(tracker.objects) or len(silhouettes.found):
             steer(tracker.objects, silhouettes.found, silhouettes.runs, tracker.matrix, segmenter.paces)
@@ -42,7 +43,7 @@ class Vision:
 
     def mask(self) -> Image:
         segmenter = self._segmenter
-        mask = np.zeros_like(segmenter.mask)
+        mask: Image = np.zeros_like(segmenter.mask)
         silhouettes = segmenter.silhouettes
         draw_foreground(
             silhouettes.found,
