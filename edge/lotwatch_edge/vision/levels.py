@@ -27,7 +27,7 @@ def lane(value: int) -> int:
 @step
 def part(value: int, share: int) -> int:
     """`value * share / WHOLE`, cut toward zero to an even number: the high half of a product is one instruction."""
-    high = lane((np.int32(value) * np.int32(share)) >> 16)
+    high = lane(int(np.int32(value) * np.int32(share)) >> 16)
     return lane(2 * lane(high + (high < 0)))
 
 

@@ -17,7 +17,7 @@ _CONFIRMING_STEPS = 3
 _CONFIRMING_MS = 200  # at high frame rates three steps are only a flicker
 _SPECK_MS = 1000  # for anything dubious: no moth or noise stays on course for so long
 _CLUTTER = 20  # silhouettes
-_DECIDING_MS = 1000  # how long an object that may be a lost track is looked at before it is called new
+_DECIDING_MS = 700  # how long an object that may be a lost track is looked at before it is called new
 _LIKELY, _UNLIKELY = 3 * ONE // 2, 3 * ONE  # doubts; being one height off course is ONE
 _UNLIKE = 48  # levels of difference in colour that are ONE of doubt
 

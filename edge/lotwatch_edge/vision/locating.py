@@ -21,7 +21,7 @@ _UNMEASURED = -1  # as support
 _MISTAKEN_MS = 400
 _SIZE_MS = 400  # time constants
 _APPEARANCE_MS = 700
-_UNCLEAR_SLOWER, _STILL_SLOWER = 3, 15  # times
+_UNCLEAR_SLOWER, _STILL_SLOWER = 3, 6  # times
 
 
 @step
@@ -70,7 +70,7 @@ def _weigh_search(thing: Record, likeness: int, shape: Record, silhouette: Recor
     mistaken = silhouette.bulky and 8 * thing.support < 5 * ONE
     if silhouette.still and not thing.shared:
         least = ONE * 3 // 8 if thing.unseen > COAST_MS else ONE // 6
-        mistaken |= thing.support < least or 2 * likeness < ONE
+        mistaken |= thing.support < least or 5 * likeness < 2 * ONE
     if thing.kind == PERSON and mistaken:
         thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
     elif silhouette.still and not thing.shared:

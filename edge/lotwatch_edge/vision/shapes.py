@@ -125,9 +125,9 @@ def cost(known: Record, seen: Record) -> int:
     (known_width, known_height), (width, height) = extent(known), extent(seen)
     difference = magnitude = 0
     for index in range(BINS):
-        count = np.int64(known.histogram[index])
+        count = int(known.histogram[index])
         difference += (count - seen.histogram[index]) ** 2
-        magnitude += count**2
+        magnitude += count * count
     return int(
         ONE * abs(seen.area - known.area) // max(known.area, 1)
         + ONE * abs(width - known_width) // max(known_width, 1)

@@ -109,7 +109,7 @@ def _report(objects: Records, scenes: Records, across: int, down: int, sightings
     for row, thing in enumerate(objects):
         if thing.steps == 0 or is_transient(thing) or thing.lost > _SHOWN_LOST_MS:
             continue
-        if thing.unseen > (0 if thing.haunted else _SHOWN_HIDDEN_MS):
+        if thing.unseen > (0 if thing.haunted else _SHOWN_HIDDEN_MS if is_walker(thing) else _SHOWN_LOST_MS):
             continue
         x, y = thing.x + across * PIXEL, thing.y + down * PIXEL
         left, right = max(x - thing.width // 2, 0), min(x + thing.width // 2, width)
