@@ -115,8 +115,10 @@ def _cover(template: Plane) -> int:
 
 @step
 def search(thing: Record, template: Plane, patch: Plane) -> int:
-    """Move `found_x` and `found_y` to the best fit in the patch, and set `support`. Returns, in ONEs, how
-    well the colours fit where there is foreground, however little that is."""
+    """Move `found_x` and `found_y` to the best fit in the patch, and set `support`.
+
+    Returns, in ONEs, how well the colours fit where there is foreground, however little that is.
+    """
     cell_width, cell_height = _cell_size(thing)
     cover = _cover(template)
     perfect = max(cover, _LEAST_COVER) * (_ANY_COLOUR + _SAME_COLOUR)

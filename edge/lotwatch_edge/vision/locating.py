@@ -18,10 +18,9 @@ from lotwatch_hw.frames import BLOCK, Image
 _KNOWN_LOOKS = 2  # frames that make a template worth searching with
 _EAGER_LOOKS, _LOOK_MS = 4, 250  # after this many, a template learns only this often
 _UNMEASURED = -1  # as support
-_MISTAKEN_MS = 400
+_MISTAKEN_MS = 400  # of not looking like itself, before an object lets its silhouette go
 _SIZE_MS = 400  # time constants
-_APPEARANCE_MS = 700
-_UNCLEAR_SLOWER, _STILL_SLOWER = 3, 6  # times
+_CLEAR_LOOK_MS, _UNCLEAR_LOOK_MS, _STILL_LOOK_MS = 700, 2100, 4200  # of a template
 
 
 @step
@@ -87,22 +86,38 @@ def _is_on_a_group(thing: Record, shape: Record, scene: Record) -> bool:
     return bool(thing.width > person * 3 // 4 or thing.height > person * 3 // 2)
 
 
-_TEMPLATES, _PATCH = int16[:, :, ::1], int16[:, ::1]
+@step
+def _gain_at(thing: Record, gains: Plane) -> int:
+    row, column = thing.y // (BLOCK * PIXEL), thing.x // (BLOCK * PIXEL)
+    return int(gains[min(max(row, 0), gains.shape[0] - 1), min(max(column, 0), gains.shape[1] - 1)])
 
 
-@kernel(
-    OBJECTS,
-    SCENES,
-    SILHOUETTES,
-    RUNS,
-    SHAPES,
-    uint8[:, ::1],
-    uint8[:, ::1],
-    int16[:, ::1],
-    _TEMPLATES,
-    _PATCH,
-    int64[::1],
-)
+@step
+def _doubt(thing: Record, silhouette: Record, scene: Record) -> None:
+    """Notice an object that holds a silhouette which is someone else, or nothing."""
+    if thing.unseen > _MISTAKEN_MS and not (thing.shared or silhouette.bulky or is_standing(thing)):
+        thing.lost = COAST_MS + 1  # let the silhouette start an object, which may yet be recognised as this one
+    recognised = silhouette.phantom < SURELY and is_walker(thing) and 2 * thing.support > ONE
+    left_behind = thing.kind == VEHICLE and silhouette.still and not silhouette.bulky
+    thing.haunted = thing.haunted + scene.elapsed if left_behind or (silhouette.phantom and not recognised) else 0
+
+
+@step
+def _learning_rate(thing: Record, silhouette: Record, scene: Record) -> int:
+    """For an object's template in this frame, in ONEs."""
+    if 3 * thing.support <= ONE or is_suspect(silhouette) or (thing.kind == PERSON and silhouette.bulky):
+        return 0
+    if thing.looks > _EAGER_LOOKS and thing.age % _LOOK_MS >= scene.elapsed:
+        return 0
+    span = max(scene.elapsed, _LOOK_MS)
+    constant = _STILL_LOOK_MS if silhouette.still else _CLEAR_LOOK_MS if thing.clear else _UNCLEAR_LOOK_MS
+    return int(ONE * span // (span + constant))
+
+
+_IMAGE, _PLANE = uint8[:, ::1], int16[:, ::1]
+
+
+@kernel(OBJECTS, SCENES, SILHOUETTES, RUNS, SHAPES, _IMAGE, _IMAGE, _PLANE, int16[:, :, ::1], _PLANE, int64[::1])
 def locate(
     objects: Records,
     scenes: Records,
@@ -119,9 +134,7 @@ def locate(
     scene, colours = scenes[0], colour_planes(yuv)
     for row, thing in enumerate(objects):
         if thing.steps:
-            block_row = min(max(thing.y // (BLOCK * PIXEL), 0), gains.shape[0] - 1)
-            block_column = min(max(thing.x // (BLOCK * PIXEL), 0), gains.shape[1] - 1)
-            relight(thing, templates[row], gains[block_row, block_column])
+            relight(thing, templates[row], _gain_at(thing, gains))
         if thing.home == NONE:
             continue
         if _is_on_a_group(thing, seen[row], scene):
@@ -141,25 +154,12 @@ def locate(
         correct(thing, scene)
         if thing.home == NONE:
             continue
-        silhouette = silhouettes[thing.home]
-        if thing.unseen > _MISTAKEN_MS and not (thing.shared or silhouette.bulky or is_standing(thing)):
-            thing.lost = COAST_MS + 1  # let the silhouette start an object, which may yet be recognised as this one
-        recognised = silhouette.phantom < SURELY and is_walker(thing) and 2 * thing.support > ONE
-        left_behind = thing.kind == VEHICLE and silhouette.still and not silhouette.bulky
-        thing.haunted = thing.haunted + scene.elapsed if left_behind or (silhouette.phantom and not recognised) else 0
-        if 3 * thing.support <= ONE or is_suspect(silhouette) or (thing.kind == PERSON and silhouette.bulky):
-            continue
-        if thing.looks > _EAGER_LOOKS and thing.age % _LOOK_MS >= scene.elapsed:
-            continue
-        sample(thing, 0, yuv, colours, mask, patch)
-        if not thing.clear:
-            mark_rivals(objects, row, 0, templates, patch)
-        span = max(scene.elapsed, _LOOK_MS)
-        rate = (
-            ONE
-            * span
-            // (span + _APPEARANCE_MS * (_STILL_SLOWER if silhouette.still else 1 if thing.clear else _UNCLEAR_SLOWER))
-        )
-        thing.looks += 1
-        learn(templates[row], patch, max(rate, ONE // thing.looks), thing.kind == PERSON)
-        sign(thing, patch, rate // 4 if thing.clear else 0)
+        _doubt(thing, silhouettes[thing.home], scene)
+        rate = _learning_rate(thing, silhouettes[thing.home], scene)
+        if rate:
+            sample(thing, 0, yuv, colours, mask, patch)
+            if not thing.clear:
+                mark_rivals(objects, row, 0, templates, patch)
+            thing.looks += 1
+            learn(templates[row], patch, max(rate, ONE // thing.looks), thing.kind == PERSON)
+            sign(thing, patch, rate // 4 if thing.clear else 0)
