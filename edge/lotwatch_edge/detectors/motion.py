@@ -179,6 +179,7 @@ def _follow(
             if at == state.end_ms:
                 steps[count].row, steps[count].slot = row, sighting.slot
                 _finish_step(state, height_at_top, slope, steps[count])
+                steps[count].settled &= sighting.kind == Kind.PERSON  # what stays unknown is mostly a web or a ghost
                 if steps[count].age >= 0:
                     count += 1
     state.seen_ms, state.seen_x, state.seen_y, state.seen_clear = time_ms, sighting.x, sighting.y, sighting.clear

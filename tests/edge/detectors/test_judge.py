@@ -73,10 +73,16 @@ def test_vehicles_raise_nothing():
     assert alarmed(*cars, sightings(RUNNER, 3, 2)) == [3]
 
 
-@pytest.mark.parametrize("taken_for", [Kind.UNKNOWN, Kind.PERSON])
+def test_what_is_never_recognised_as_a_person_raises_nothing_and_what_is_recognised_late_does():
+    rows, times_ms = sightings(walk((10, 100), (310, 100), speed=50), kind=Kind.UNKNOWN)
+    assert not alarmed((rows, times_ms))
+    rows["kind"][times_ms >= 4000] = Kind.PERSON
+    assert alarmed((rows, times_ms)) == [1]
+
+
 @pytest.mark.parametrize(("clear", "seconds"), [(1, 2), (0, 4)])
-def test_a_car_that_is_not_yet_known_for_one_raises_nothing(taken_for, clear, seconds):
-    rows, times_ms = sightings(walk((10, 100), (310, 100), speed=50), kind=taken_for, clear=clear)
+def test_a_car_that_is_not_yet_known_for_one_raises_nothing(clear, seconds):
+    rows, times_ms = sightings(walk((10, 100), (310, 100), speed=50), kind=Kind.PERSON, clear=clear)
     assert alarmed((rows, times_ms)) == [1]
     rows["kind"][times_ms >= 1000 * seconds] = Kind.VEHICLE
     assert not alarmed((rows, times_ms))

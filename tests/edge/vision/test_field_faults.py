@@ -1,6 +1,6 @@
 """What makes other cameras cry wolf. Going blind must not pass, so walkers and an intruder are always there too."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from functools import cache
 from itertools import islice
 
@@ -162,7 +162,10 @@ def test_a_real_walker_is_one_track(campus, conditions):
 def test_light_on_real_footage_makes_no_person(campus, conditions):
     """The truth leaves out someone on the far lawn, who seems as false in fair weather and is let off."""
     fair, watch = campus[0]("fair"), campus[0](conditions)
-    unlabelled = {false[0] for false in fair.false_people()}
+    labelled = Counter(seen.track for seen in fair.seen if seen.subject)
+    unlabelled = {
+        track for track, rows in Counter(seen.track for seen in fair.seen).items() if 2 * labelled[track] < rows
+    }
 
     def is_in_fair(seen):
         return any(

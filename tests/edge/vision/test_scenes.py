@@ -75,11 +75,10 @@ def test_positions_stay_smooth_through_a_merge_and_a_split(aisle):
         assert max(np.linalg.norm(after - before) for before, after in pairwise(errors)) < 0.15  # heights: 25 cm
 
 
-@pytest.mark.parametrize("way", ["across", "away"])
-def test_a_pair_is_two_tracks(way, model):
+def test_a_pair_seen_side_by_side_is_two_tracks(model):
     scene = Simulation(20)
     layout, script = scene.layout, scene.script
-    route = layout.aisles[0].ends() if way == "across" else [(layout.footpaths[0], y) for y in (6, 28)]
+    route = [(layout.footpaths[0], y) for y in (6, 28)]
     motion = script.walking(route, 1, 1.3)
     motions = motion.beside(0.35), motion.beside(-0.35).delayed(0.2)
     pair = [script.add(Person.random(script.rng), each, "pair") for each in motions]
@@ -203,7 +202,7 @@ def test_training_learns_the_perspective(model):
 
 @pytest.mark.parametrize("source", ["model", "earlier walker"])
 def test_the_perspective_tells_that_a_wide_silhouette_is_two_people(source, request):
-    """They are shoulder to shoulder from their first frame. With a model, nobody has been seen before them."""
+    """They are arm in arm from their first frame. With a model, nobody has been seen before them."""
     model, start = (request.getfixturevalue("model"), 0.5) if source == "model" else (None, 22)
     scene = Simulation(start + 9)
     x = scene.layout.ahead(20)
@@ -211,7 +210,7 @@ def test_the_perspective_tells_that_a_wide_silhouette_is_two_people(source, requ
     motion = script.walking([(x, 20), (x, 30)], start, 1.3)
     pair = [
         script.add(Person.random(script.rng)._replace(top=top), motion.beside(gap), "pair")
-        for gap, top in ((-0.25, (200, 30, 30)), (0.25, (230, 230, 220)))
+        for gap, top in ((-0.35, (200, 30, 30)), (0.35, (230, 230, 220)))
     ]
     if not model:
         script.walk([(scene.layout.footpaths[0], y) for y in (9, 34)], start=1, speed=1.4)

@@ -29,7 +29,7 @@ LEAST_FILLED = 0.02
 SPREADSHEET_DAYS = (20_000, 80_000)  # the years 1954 to 2119, as a spreadsheet numbers them
 
 _KINDS = {
-    **dict.fromkeys(("person", "pedestrian"), Kind.PERSON),
+    "unknown": Kind.UNKNOWN,
     **dict.fromkeys(("vehicle", "car", "van", "truck", "lorry", "bus"), Kind.VEHICLE),
 }
 
@@ -74,7 +74,9 @@ class TrackFile:
         for name in self.columns.keys() & {"x", "y", "width", "height"}:
             sightings[name] = np.rint(self.columns[name] * (PICTURE / size.width)).clip(-FARTHEST_UNITS, FARTHEST_UNITS)
         sightings["track"] = self.columns["track"] + 1
-        sightings["kind"] = self.columns.get("kind", Kind.UNKNOWN)
+        sightings["kind"] = self.columns.get("kind", Kind.PERSON)
+        if not (sightings["kind"] == Kind.PERSON).any():  # whatever wrote the file does not recognise people
+            sightings["kind"][sightings["kind"] == Kind.UNKNOWN] = Kind.PERSON
         sightings["clear"] = self.columns.get("clear", 1) != 0
         return Tracks(sightings, self.times_ms)
 
@@ -122,7 +124,7 @@ def _track_numbers(chunk: Chunk, typed: dict[str, int]) -> Floats:
 
 def _kinds(cells: tuple[str, ...]) -> Floats:
     words = {cell: unicodedata.normalize("NFKC", cell).strip(" .").casefold() for cell in set(cells)}
-    kinds = {cell: float(_KINDS.get(word, Kind.UNKNOWN)) for cell, word in words.items()}
+    kinds = {cell: float(_KINDS.get(word, Kind.PERSON)) for cell, word in words.items()}
     return np.array([kinds[cell] for cell in cells])
 
 

@@ -36,10 +36,10 @@ class Tracks(NamedTuple):
     def only(self, rows: NDArray[np.bool_] | NDArray[np.intp] | slice) -> "Tracks":
         return Tracks(self.sightings[rows], self.times_ms[rows])
 
-    def of_unknown_kind(self) -> "Tracks":
+    def as_people(self) -> "Tracks":
         """So that the detectors follow vehicles too."""
         sightings = self.sightings.copy()
-        sightings["kind"] = Kind.UNKNOWN
+        sightings["kind"] = Kind.PERSON
         return Tracks(sightings, self.times_ms)
 
     def batches(self) -> Iterator["Tracks"]:

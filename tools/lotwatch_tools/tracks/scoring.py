@@ -43,7 +43,7 @@ def judge_file(file: TrackFile, size: Size, model: Model) -> list[Verdict]:
     """One for each of the file's ids."""
     tracks = file.tracks(size)
     verdicts = [Verdict()] * len(file.ids)
-    for batch in (tracks.of_unknown_kind() if model.facts.subjects == "vehicles" else tracks).batches():
+    for batch in (tracks.as_people() if model.facts.subjects == "vehicles" else tracks).batches():
         if steps_until(*batch)[-1] > LONGEST_TRACK_DAYS * 86_400 * STEPS_A_SECOND:
             longest = file.ids[batch.sightings["track"][-1] - 1]
             raise InputError(f"{file.path}: track {longest!r} goes on for over {LONGEST_TRACK_DAYS} days")

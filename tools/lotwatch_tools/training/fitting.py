@@ -44,13 +44,13 @@ def fit_model(footage: Footage, camera: str | None) -> Trained:
     everything, size = footage.tracks, footage.size
     seen = everything.sightings
     as_person, as_vehicle = (np.bincount(seen["track"], seen["kind"] == kind) for kind in (Kind.PERSON, Kind.VEHICLE))
-    on_foot = (as_person >= as_vehicle)[seen["track"]]
+    on_foot = (as_person >= np.maximum(as_vehicle, 1))[seen["track"]]
     tracks = _long_enough(everything.only(on_foot))
     people = len(tracks.times_ms) > 0
-    tracks = tracks if people else _long_enough(everything.of_unknown_kind())
+    tracks = tracks if people else _long_enough(everything.as_people())
     if not len(tracks.times_ms):
         raise InputError(f"{footage.name}: {_why_unusable(everything)}")
-    vehicles = len(starts_of(seen["track"][~on_foot])) if people else 0
+    vehicles = int((as_vehicle > as_person).sum()) if people else 0
     too_short = everything.number - vehicles - tracks.number
 
     tracks = _drawn(tracks, random)
