@@ -13,7 +13,7 @@ UNKNOWN, PERSON, VEHICLE = int(Kind.UNKNOWN), int(Kind.PERSON), int(Kind.VEHICLE
 
 _DECIDED_MS = 300  # of votes one way
 _MOVING_MS = 1000  # since its last stride
-_FLURRY = 4
+_FLURRY = 4  # specks at once
 _MEMORY_MS = 3000
 
 
@@ -21,7 +21,7 @@ _MEMORY_MS = 3000
 def is_upright(shape: Record) -> bool:
     """Has the proportions of one whole person."""
     width, height = extent(shape)
-    return height >= 8 and 3 * height < 20 * width < 14 * height and height**2 < 11 * shape.area <= 5 * height**2
+    return height >= 8 and 3 * height < 20 * width < 14 * height and height**2 < 11 * shape.area < 4 * height**2
 
 
 @step

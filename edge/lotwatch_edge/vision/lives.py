@@ -4,7 +4,7 @@ from numba import int16, int64, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.appearance import unlikeness
-from lotwatch_edge.vision.kinds import VEHICLE, classify, is_speck, is_upright
+from lotwatch_edge.vision.kinds import PERSON, VEHICLE, classify, is_speck, is_upright
 from lotwatch_edge.vision.levels import Plane
 from lotwatch_edge.vision.objects import OBJECTS, box_of, is_standing, is_transient, is_walker
 from lotwatch_edge.vision.scene import SCENES, stature, touches_edge
@@ -99,12 +99,8 @@ def _former_self(objects: Records, thing: Record, exits: Counts) -> tuple[int, i
 @step
 def _is_dubious(objects: Records, silhouette: Record, silhouettes: int, scene: Record) -> bool:
     for other in objects:  # a piece of a vehicle, which will soon join it
-        if (
-            other.home != NONE
-            and other.votes < 0
-            and not silhouette.bulky
-            and max(gap(box_of(other), bounds(silhouette))) < 3
-        ):
+        is_beside = other.home != NONE and max(gap(box_of(other), bounds(silhouette))) < 3
+        if is_beside and other.votes < 0 and not silhouette.bulky:
             return True
     return is_speck(silhouette, scene) or (silhouettes > _CLUTTER and bool(silhouette.bright or stature(scene, 0) == 0))
 
@@ -143,12 +139,8 @@ def review(
             classify(thing, shape, silhouettes[thing.home], scene)
             if thing.shared:  # or a perspective that cut everyone in two could never be corrected
                 copy_shape(shape, silhouettes[thing.home])
-            if (
-                thing.track
-                and thing.resting == thing.unseen == 0
-                and is_upright(shape)
-                and not touches_edge(bounds(shape), scene)
-            ):
+            has_stepped = thing.kind == PERSON and not is_transient(thing) and thing.resting == thing.unseen == 0
+            if has_stepped and is_upright(shape) and not touches_edge(bounds(shape), scene):
                 note_height(shape, scene, heights)
         if thing.steps and _has_ended(thing, scene):
             if is_walker(thing) and thing.lost > _HIDING_MS // 2:

@@ -20,7 +20,7 @@ class Statures:
     def __init__(self, scenes: Records, perspective: Perspective | None) -> None:
         self._scene = scene = scenes[0]
         self.samples = np.zeros((_ZONES, _KEPT, 3), np.int64)  # newest first; a height of 0 marks an unused one
-        self._due = 2 * _ENOUGH
+        self._due = 4 * _ENOUGH
         if perspective:
             for zone in range(_ZONES):
                 row = int(scene["picture_height"]) * (2 * zone + 1) // (2 * _ZONES)

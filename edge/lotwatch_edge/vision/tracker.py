@@ -13,7 +13,7 @@ from lotwatch_edge.vision.lives import EXIT_CELL, review
 from lotwatch_edge.vision.locating import locate
 from lotwatch_edge.vision.matching import join_fragments, match_nearest, owners, resolve_conflicts, shelter_hidden
 from lotwatch_edge.vision.motion import predict
-from lotwatch_edge.vision.objects import OBJECT, OBJECTS, box_of, is_transient, is_walker
+from lotwatch_edge.vision.objects import OBJECT, OBJECTS, box_of, is_standing, is_transient, is_walker
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_edge.vision.scene import SCENE, SCENES, touches_edge
 from lotwatch_edge.vision.shapes import PIXEL, SHAPE, SHAPES, Box, Counts, bounds, copy_shape
@@ -61,7 +61,11 @@ class Tracker:
         """Nobody looks as they did, so forget their colours. Returns the boxes of the walkers in view."""
         objects = self.objects
         objects["looks"] = objects["signed"] = 0
-        return [box_of(thing) for thing in objects if thing["steps"] and not thing["unseen"] and is_walker(thing)]
+        walkers = [thing for thing in objects if thing["steps"] and not thing["unseen"] and is_walker(thing)]
+        for thing in walkers:
+            if not is_standing(thing):  # it must be seen to walk on, or its track could stay on what it left behind
+                thing["walked"] = 0
+        return [box_of(thing) for thing in walkers]
 
     def sightings(self, shift: tuple[int, int]) -> Sightings:
         """Boxes follow the camera's `shift`; centroids stay steady, so that shake is not taken for motion."""
