@@ -65,8 +65,8 @@ class Background:
 
     def paint_out(self, box: Box) -> None:
         """Someone was here when the background was started. Guess the ground behind them from beside them."""
-        margin, (height, width) = (box[2] - box[0]) // 4 + 1, self.luma.shape
-        left, right = max(box[0] - margin, 0), min(box[2] + margin, width - 1)
+        height, width = self.luma.shape
+        left, right = max(box[0], 0), min(box[2], width - 1)
         if left < right:
             for plane, scale in ((self.luma, 1), (self.chroma[: height // 2], 2), (self.chroma[height // 2 :], 2)):
                 area = plane[

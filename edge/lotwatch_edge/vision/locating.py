@@ -69,7 +69,7 @@ def _weigh_search(thing: Record, likeness: int, shape: Record, silhouette: Recor
     mistaken = silhouette.bulky and 8 * thing.support < 5 * ONE
     if silhouette.still and not thing.shared:
         least = ONE * 3 // 8 if thing.unseen > COAST_MS else ONE // 6
-        mistaken |= thing.support < least or 5 * likeness < 2 * ONE
+        mistaken |= thing.support < least or likeness < (ONE * 5 // 8 if 3 * thing.support < ONE else ONE * 2 // 5)
     if thing.kind == PERSON and mistaken:
         thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
     elif silhouette.still and not thing.shared:
@@ -137,7 +137,7 @@ def locate(
             relight(thing, templates[row], _gain_at(thing, gains))
         if thing.home == NONE:
             continue
-        if _is_on_a_group(thing, seen[row], scene):
+        if not silhouettes[thing.home].still and _is_on_a_group(thing, seen[row], scene):
             person = stature(scene, thing.y)
             cut_out_person(silhouettes[thing.home], runs, yuv, columns[:0].reshape(0, 4), person, columns, seen[row])
             seat(thing, seen[row], person)

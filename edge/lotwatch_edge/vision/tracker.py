@@ -58,14 +58,13 @@ class Tracker:
         self.objects = self._slots[:used]
 
     def change_scene(self) -> list[Box]:
-        """Nobody looks as they did, so forget their colours. Returns the boxes of the walkers in view."""
+        """Nobody looks as they did, so forget their colours. Returns the boxes of those who stand in view."""
         objects = self.objects
         objects["looks"] = objects["signed"] = 0
-        walkers = [thing for thing in objects if thing["steps"] and not thing["unseen"] and is_walker(thing)]
-        for thing in walkers:
+        for thing in objects:
             if not is_standing(thing):  # it must be seen to walk on, or its track could stay on what it left behind
                 thing["walked"] = 0
-        return [box_of(thing) for thing in walkers]
+        return [box_of(thing) for thing in objects if thing["steps"] and not thing["unseen"] and is_standing(thing)]
 
     def sightings(self, shift: tuple[int, int]) -> Sightings:
         """Boxes follow the camera's `shift`; centroids stay steady, so that shake is not taken for motion."""
