@@ -137,7 +137,7 @@ def locate(
             relight(thing, templates[row], _gain_at(thing, gains))
         if thing.home == NONE:
             continue
-        if not silhouettes[thing.home].still and _is_on_a_group(thing, seen[row], scene):
+        if not (thing.unseen or silhouettes[thing.home].still) and _is_on_a_group(thing, seen[row], scene):
             person = stature(scene, thing.y)
             cut_out_person(silhouettes[thing.home], runs, yuv, columns[:0].reshape(0, 4), person, columns, seen[row])
             seat(thing, seen[row], person)
