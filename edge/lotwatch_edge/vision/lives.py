@@ -15,6 +15,7 @@ from lotwatch_hw.frames import Image
 
 _CONFIRMING_STEPS = 3
 _CONFIRMING_MS = 200  # at high frame rates three steps are only a flicker
+_STIRRING_MS = 400  # by when whatever is not moving at all shows as still
 _SPECK_MS = 1000  # for anything dubious: no moth or noise stays on course for so long
 _CLUTTER = 20  # silhouettes
 _DECIDING_MS = 700  # how long an object that may be a lost track is looked at before it is called new
@@ -152,10 +153,9 @@ def review(
         if thing.age < _SPECK_MS and _is_dubious(objects, silhouettes[thing.home], len(silhouettes), scene):
             continue
         former_row, doubt = _former_self(objects, thing, exits)
-        moved = (
-            not silhouettes[thing.home].still
-            and 8 * length(thing.x - thing.born_x, thing.y - thing.born_y) >= thing.height
-        )
+        moved = 8 * length(thing.x - thing.born_x, thing.y - thing.born_y) >= thing.height
+        if silhouettes[thing.home].still or not (moved or thing.age > _STIRRING_MS):
+            continue
         if doubt <= _LIKELY:
             cell = _cell(objects[former_row], exits)
             exits[cell] = max(exits[cell] - (objects[former_row].unseen > _DECIDING_MS), 0)
