@@ -19,7 +19,7 @@ _KNOWN_LOOKS = 2  # frames that make a template worth searching with
 _EAGER_LOOKS, _LOOK_MS = 4, 250  # after this many, a template learns only this often
 _UNMEASURED = -1  # as support
 _MISTAKEN_MS = 400  # of not looking like itself, before an object lets its silhouette go
-_REMNANT_MS = 10_000  # after which a still scrap, smaller than a head, is no longer taken for a person
+_REMNANT_MS = 10_000  # after which a still scrap, of a sixth of a person, is no longer taken for a person
 _SIZE_MS = 400  # time constants
 _CLEAR_LOOK_MS, _UNCLEAR_LOOK_MS, _STILL_LOOK_MS = 700, 2100, 4200  # of a template
 
@@ -99,7 +99,9 @@ def _doubt(thing: Record, silhouette: Record, scene: Record) -> None:
     if thing.unseen > _MISTAKEN_MS and not (thing.shared or silhouette.bulky or is_standing(thing)):
         thing.lost = COAST_MS + 1  # let the silhouette start an object, which may yet be recognised as this one
     recognised = silhouette.phantom < SURELY and is_walker(thing) and 2 * thing.support > ONE
-    is_remnant = thing.resting > _REMNANT_MS and 8 * silhouette.area < person_area(scene, thing.height)
+    is_remnant = thing.resting > _REMNANT_MS and 6 * silhouette.area < person_area(
+        scene, max(thing.height, stature(scene, thing.y))
+    )
     left_behind = silhouette.still and (is_remnant or (thing.kind == VEHICLE and not silhouette.bulky))
     thing.haunted = thing.haunted + scene.elapsed if left_behind or (silhouette.phantom and not recognised) else 0
 
