@@ -14,7 +14,7 @@ _UNIT = 1024  # a gain of 1.0 in the tables here
 _BINS = 256  # of gains from 0 to 2
 _DARK = 4 * 2 * BLOCK  # added to a block's sums, so that noise in black blocks is no change of light
 _LOCAL_LIMIT = _UNIT // 8  # a block further than this from the whole picture's gain holds an object
-_NEGLIGIBLE = WHOLE // 80  # a smaller change is left to build up, or to ordinary learning
+_NEGLIGIBLE = WHOLE // 128  # a smaller change is left to build up, or to ordinary learning
 _DOUBT = 8  # weight, of 81, given to no local change, so that a few blocks cannot sway their neighbours
 _REACH = 2  # blocks each way over which local gains are averaged; the tables have this margin
 

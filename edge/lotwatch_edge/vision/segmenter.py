@@ -13,7 +13,7 @@ from lotwatch_edge.vision.morphology import clean, scratch_size
 from lotwatch_edge.vision.settings import VisionSettings
 from lotwatch_edge.vision.shadows import erase_shadows
 from lotwatch_edge.vision.shake import Steadier
-from lotwatch_edge.vision.silhouettes import MIN_AREA, Silhouettes
+from lotwatch_edge.vision.silhouettes import Silhouettes
 from lotwatch_edge.vision.stillness import Stillness
 from lotwatch_hw.frames import Image, Size
 
@@ -61,8 +61,7 @@ class Segmenter:
         erased = erase_shadows(silhouettes.found, silhouettes.runs, yuv, luma, chroma, self._columns, self.mask)
         erased += erase_ghosts(silhouettes.found, silhouettes.runs, yuv, luma, still, self.mask)
         erased += self.lens.erase_streaks(silhouettes, yuv, luma, self.mask)
-        # Labelling again costs more than a few stray pixels do.
-        if bridge_gaps(silhouettes.found, self.mask) or erased > MIN_AREA:
+        if bridge_gaps(silhouettes.found, self.mask) or erased:
             silhouettes.find(self.mask, self._rows)
         silhouettes.describe(yuv)
         self.lens.mark_glints(silhouettes, yuv, luma)
