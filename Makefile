@@ -8,7 +8,7 @@ BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 HAS_DATA := $(shell test -d "$(DATA)" && echo yes)
 SIMULATED := build/simulated
-SEEDS := 1 2 3
+SEEDS := 11 12 13 14 15 16
 
 .PHONY: demo test lint bench evaluate
 .DEFAULT_GOAL := demo

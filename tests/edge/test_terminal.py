@@ -7,6 +7,7 @@ PROGRAM = """
 import os, signal, time, typer
 from lotwatch_edge.terminal import run_app
 from lotwatch_hw.errors import FailureError, InputError
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell starts background jobs with it ignored
 app = typer.Typer()
 @app.command()
 def work(statement: str):

@@ -7,6 +7,10 @@ import numpy as np
 from tests.edge.vision.pictures import flat, i420, texture
 
 
+def ground_of(size):
+    return texture(np.random.default_rng(1), 100, 160, size)
+
+
 def noise(rng, size):
     while True:
         yield rng.integers(0, 256, (size.height * 3 // 2, size.width), np.uint8)
@@ -14,7 +18,7 @@ def noise(rng, size):
 
 def noisy_patch(rng, size):
     """Too small to be taken for a new scene."""
-    ground = i420(texture(rng, 100, 160, size))
+    ground = i420(ground_of(size))
     for number, picture in enumerate(noise(rng, size)):
         yield np.where((np.arange(size.width) < size.width * 0.4) & (number % 50 > 10), picture, ground)
 
@@ -26,7 +30,7 @@ def black_and_white(rng, size):
 
 def _drifting(rng, size, sides):
     """Blocks that leave by one edge and come back by the other."""
-    ground, levels = texture(rng, 100, 160, size), rng.choice([0, 30, 220, 255], len(sides))
+    ground, levels = ground_of(size), rng.choice([0, 30, 220, 255], len(sides))
     places, velocities = rng.uniform(0, size, sides.shape), rng.normal(0, 1.5, sides.shape)
     yield from [i420(ground)] * 5
     for number in count():

@@ -13,7 +13,7 @@ from lotwatch_edge.vision.settings import VisionSettings
 from lotwatch_edge.vision.vision import Vision
 from lotwatch_hw.frames import Frame, Geometry, Size
 from tests.edge.vision import hostile
-from tests.edge.vision.pictures import Block, i420, painted, texture
+from tests.edge.vision.pictures import Block, i420, painted
 
 SIZE = Size(320, 240)
 STEPS = {"1 fps": [1], "120 fps": [1 / 120], "uneven": [0.1] * 12 + [1e-5, 3, 0.1, 0.1, 86_400]}  # s
@@ -50,7 +50,7 @@ def test_any_picture_at_any_rate_gives_bounded_and_sane_tracks(kind, size):
 def test_a_walker_is_tracked_once_it_is_over(kind):
     rng, vision = np.random.default_rng(0), Vision(Geometry.of(SIZE), VisionSettings(), None)
     watch(vision, SIZE, islice(kind(rng, SIZE), 50), [0.1])
-    ground = texture(rng, 100, 160, SIZE)
+    ground = hostile.ground_of(SIZE)
     assert watch(vision, SIZE, [i420(ground)] * 200, [0.1], time=5)[-1] == []
     walk = (i420(painted(ground, Block(left, 100, 10, 36, 20))) for left in range(20, 140, 3))
     shown = watch(vision, SIZE, walk, [0.1], time=25)

@@ -39,7 +39,7 @@ class Stage:
 
     def establish(self, *blocks, velocity=(0, 1), beside=()):
         """Make tracks that are predicted at these blocks, and give their slots. `beside` are in the last frame only."""
-        for back in range(-8, 0):
+        for back in range(-12, 0):
             last = [block.moved(back * velocity[0], back * velocity[1]) for block in blocks]
             tracks = self.show(*last, *(beside if back == -1 else ()))
         assert len(tracks) == len(blocks)
