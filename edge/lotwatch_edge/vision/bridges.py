@@ -31,7 +31,6 @@ def bridge_gaps(silhouettes: Records, mask: Image) -> int:
         for lower in silhouettes[index + 1 :]:
             if _are_one_person(upper, lower):
                 left, right = max(upper.left, lower.left), min(upper.right, lower.right)
-                inset = (right - left) // 3  # the gap may be real ground, so fill no more than joins them
-                mask[upper.bottom - 1 : lower.top + 1, left + inset : right - inset] = 1
+                mask[upper.bottom - 1 : lower.top + 1, left:right] = 1
                 bridges += 1
     return bridges
