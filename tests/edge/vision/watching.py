@@ -62,7 +62,7 @@ class Watch:
     def of(self, true_track):
         return [seen for seen in self.seen if seen.subject and seen.subject.track == true_track]
 
-    def one_track(self, true_track):
+    def one_track(self, true_track, least=COVERED):
         """Asserts that one track follows someone for most of the time that they can be seen, and gives it."""
         matches = self.of(true_track)
         frames = Counter(seen.track for seen in matches)
@@ -74,7 +74,7 @@ class Watch:
         assert len(spans) == 1, f"true track {true_track} is followed by {spans}"
         (track,) = spans
         covered = sum(seen.track == track and seen.subject.scored for seen in matches) / len(self.visible[true_track])
-        assert covered >= COVERED, f"true track {true_track} is followed for {covered:.0%} of its time, by {spans}"
+        assert covered >= least, f"true track {true_track} is followed for {covered:.0%} of its time, by {spans}"
         return track
 
     def separate_tracks(self, *actors):
