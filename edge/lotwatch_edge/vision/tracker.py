@@ -16,7 +16,7 @@ from lotwatch_edge.vision.motion import predict
 from lotwatch_edge.vision.objects import OBJECT, OBJECTS, box_of, is_standing, is_transient, is_walker
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_edge.vision.scene import SCENE, SCENES, touches_edge
-from lotwatch_edge.vision.shapes import PIXEL, SHAPE, SHAPES, Box, Counts, bounds, copy_shape
+from lotwatch_edge.vision.shapes import PIXEL, SHAPE, SHAPES, Counts, bounds, copy_shape
 from lotwatch_edge.vision.silhouettes import MAX_SILHOUETTES, NONE, RUNS, SILHOUETTES, Silhouettes
 from lotwatch_edge.vision.splitting import SLICES, split
 from lotwatch_edge.vision.stature import Statures
@@ -57,14 +57,9 @@ class Tracker:
         used = give_birth(self._slots, scenes, found, runs, seen, matrix, yuv, self._boxes, counts)
         self.objects = self._slots[:used]
 
-    def change_scene(self) -> list[Box]:
+    def change_scene(self) -> Counts:
         """Nobody looks as they did, so forget their colours. Returns the boxes of those who stand in view."""
-        objects = self.objects
-        objects["looks"] = objects["signed"] = 0
-        for thing in objects:
-            if not is_standing(thing):  # it must be seen to walk on, or its track could stay on what it left behind
-                thing["walked"] = 0
-        return [box_of(thing) for thing in objects if thing["steps"] and not thing["unseen"] and is_standing(thing)]
+        return self._boxes[: _change_scene(self.objects, self._boxes)]
 
     def sightings(self, shift: tuple[int, int]) -> Sightings:
         """Boxes follow the camera's `shift`; centroids stay steady, so that shake is not taken for motion."""
@@ -103,6 +98,20 @@ def _match(
         if owners(matrix, column) > 1:
             split(objects, silhouette, runs, yuv, seen, counts[:SLICES])
     join_fragments(objects, silhouettes, matrix, seen, spare)
+
+
+@kernel(OBJECTS, int64[:, ::1])
+def _change_scene(objects: Records, boxes: Counts) -> int:
+    count = 0
+    for thing in objects:
+        thing.looks = 0
+        thing.signed[:] = 0
+        if not is_standing(thing):  # it must be seen to walk on, or its track could stay on what it left behind
+            thing.walked = 0
+        elif thing.steps and not thing.unseen:
+            boxes[count, 0], boxes[count, 1], boxes[count, 2], boxes[count, 3] = box_of(thing)
+            count += 1
+    return count
 
 
 @kernel(OBJECTS, SCENES, int64, int64, record(SIGHTING)[::1])

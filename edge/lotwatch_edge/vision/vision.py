@@ -29,7 +29,7 @@ class Vision:
         segmenter, tracker = self._segmenter, self._tracker
         silhouettes = segmenter.silhouettes
         if segmenter.restarted:
-            for box in tracker.change_scene():
+            for box in tracker.change_scene().tolist():
                 segmenter.background.paint_out(box)
         tracker.update(silhouettes, segmenter.yuv, segmenter.mask, segmenter.light.gains, self._elapsed_ms)
         if len(tracker.objects) or len(silhouettes.found):
