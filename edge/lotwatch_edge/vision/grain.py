@@ -4,7 +4,7 @@ import numpy as np
 from numba import int16, uint8
 
 from lotwatch_edge.kernels import kernel, step
-from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, WHOLE, Plane, aligned_zeros, lane, to_plane
+from lotwatch_edge.vision.levels import BLACK, GREY, WHOLE, Plane, aligned_zeros, lane, to_pixel, to_plane
 from lotwatch_hw.frames import Image, Size
 
 _SAMPLES = 256  # pixels that are watched
@@ -56,8 +56,7 @@ def _smooth_plane(seen: Image, known: Plane, zero: int, width: int, scratch: Pla
     for index in range(len(below) - 2):
         summed[index] = columns[index] + 2 * second[index] + third[index]
     for index in range(len(known)):
-        level = lane(lane(known[index] + difference[index] + LEVEL // 2) >> 6) + zero
-        out[index] = min(max(lane(level), lane(0)), lane(255))
+        out[index] = to_pixel(known[index] + difference[index], zero)
 
 
 @kernel(uint8[:, ::1], int16[:, ::1], int16[:, ::1], int16[:, ::1], uint8[:, ::1])

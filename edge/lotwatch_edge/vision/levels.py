@@ -37,6 +37,11 @@ def to_plane(pixel: int, zero: int) -> int:
 
 
 @step
+def to_pixel(value: int, zero: int) -> int:
+    return min(max(lane(lane(lane(value + LEVEL // 2) >> 6) + zero), lane(0)), lane(255))
+
+
+@step
 def distance(first: int, second: int) -> int:
     return lane(abs(lane(first - second)))
 

@@ -4,7 +4,19 @@ import numpy as np
 from numba import int16, int64, uint8
 
 from lotwatch_edge.kernels import kernel, step
-from lotwatch_edge.vision.levels import BLACK, GREY, LEVEL, WHOLE, Plane, colour_planes, distance, lane, part, to_plane
+from lotwatch_edge.vision.levels import (
+    BLACK,
+    GREY,
+    LEVEL,
+    WHOLE,
+    Plane,
+    colour_planes,
+    distance,
+    lane,
+    part,
+    to_pixel,
+    to_plane,
+)
 from lotwatch_hw.frames import Image, Size
 
 _REACH = 8  # px each way
@@ -92,7 +104,7 @@ def _move_plane(seen: Image, known: Plane, zero: int, across: int, down: int, ou
             target[x] = source[x]
         for first, last in ((0, start), (stop, width)):
             for x in range(first, last):
-                out[y, x] = min(max((known[y, x] + LEVEL // 2) // LEVEL + zero, 0), 255)
+                out[y, x] = to_pixel(known[y, x], zero)
 
 
 @kernel(uint8[:, ::1], int16[:, ::1], int16[:, ::1], int64, int64, uint8[:, ::1])
