@@ -8,7 +8,7 @@ from lotwatch_edge.vision.kinds import PERSON, VEHICLE, classify, is_speck, is_u
 from lotwatch_edge.vision.levels import Plane
 from lotwatch_edge.vision.objects import OBJECTS, box_of, is_standing, is_transient, is_walker
 from lotwatch_edge.vision.scene import SCENES, stature, touches_edge
-from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, copy_shape, gap, length
+from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, copy_shape, extent, gap, length
 from lotwatch_edge.vision.silhouettes import NONE, SILHOUETTES
 from lotwatch_edge.vision.stature import note_height
 from lotwatch_hw.frames import Image
@@ -19,12 +19,13 @@ _STIRRING_MS = 400  # by when whatever is not moving at all shows as still
 _SPECK_MS = 1000  # for anything dubious: no moth or noise stays on course for so long
 _CLUTTER = 20  # silhouettes
 _DECIDING_MS = 700  # how long an object that may be a lost track is looked at before it is called new
-_LIKELY, _UNLIKELY = 3 * ONE // 2, 3 * ONE  # doubts; being one height off course is ONE
-_UNLIKE = 48  # levels of difference in colour that are ONE of doubt
+_LIKELY, _UNLIKELY = 9 * ONE // 4, 4 * ONE  # doubts
+_UNLIKE = 32  # levels of difference in colour that are ONE of doubt
+_FADING_MS = 12_000  # out of sight, after which the doubt of place and colour is doubled
 
 EXIT_CELL = 16  # px; each cell counts the walkers who vanished there, less those who came back
 _MOST_EXITS = 6
-_HIDING_MS = 8000  # how long an unseen walker is waited for
+_HIDING_MS = 8000  # how long someone unseen is waited for; longer for a walker, and less for a thing
 _LEAVING_MS = 500  # and a track at the picture's edge
 _HAUNTING_MS = 2000
 _PARKING_MS = 4000  # a vehicle joins the background after resting this long
@@ -57,16 +58,16 @@ def _has_ended(thing: Record, scene: Record) -> bool:
         return True
     if thing.surplus and not is_walker(thing) and thing.unseen > _LEAVING_MS:  # a second box on one person
         return True
-    if is_standing(thing) and thing.haunted < _HAUNTING_MS:
-        return bool(thing.unseen > 2 * _HIDING_MS)
-    return bool(thing.unseen > (_HIDING_MS if is_walker(thing) else _HIDING_MS // 2) or thing.haunted > _HAUNTING_MS)
+    if thing.haunted > _HAUNTING_MS:
+        return True
+    halves = 4 if is_standing(thing) else 3 if is_walker(thing) else 2 if thing.votes > 0 else 1
+    return bool(thing.unseen > halves * _HIDING_MS // 2)
 
 
 @step
-def _off_course(thing: Record, x: int, y: int) -> int:
-    """How far a point is from the line that an unseen object would have walked, had it not stopped."""
-    course_x, course_y = thing.seen_velocity_x * thing.unseen // 1000, thing.seen_velocity_y * thing.unseen // 1000
-    x, y = x - thing.seen_x, y - thing.seen_y
+def _off_line(x: int, y: int, velocity_x: int, velocity_y: int, duration: int) -> int:
+    """How far a point is from the line that would be walked from the origin in that time, or in part of it."""
+    course_x, course_y = velocity_x * duration // 1000, velocity_y * duration // 1000
     along = min(max(ONE * (x * course_x + y * course_y) // (course_x**2 + course_y**2 + 1), 0), ONE)
     return length(x - course_x * along // ONE, y - course_y * along // ONE)
 
@@ -78,20 +79,33 @@ def _cell(thing: Record, exits: Counts) -> tuple[int, int]:
 
 
 @step
-def _former_self(objects: Records, thing: Record, exits: Counts) -> tuple[int, int]:
+def _doubt(thing: Record, shape: Record, other: Record, exits: Counts) -> int:
+    """That a new object continues an unseen track. Being one height off course is ONE."""
+    height = max(thing.height, other.height)
+    x, y = thing.born_x - other.seen_x, thing.born_y - other.seen_y
+    off_course = min(  # they may have turned while out of sight
+        _off_line(x, y, other.seen_velocity_x, other.seen_velocity_y, other.unseen),
+        _off_line(x, y, thing.velocity_x, 0, max(other.unseen - thing.age, 0)),  # a new box slides up or down
+    )
+    doubt = ONE * off_course // (height * (5000 + other.unseen) // 5000)
+    # Of someone half hidden, it is not known which half gives the colours.
+    doubt += ONE * unlikeness(thing, other) * min(extent(shape)[1] * PIXEL, height) // (_UNLIKE * height)
+    doubt += doubt * other.unseen // _FADING_MS
+    if x * thing.velocity_x < 0:  # going to where the other vanished, not coming from there
+        doubt += 3 * ONE * min(abs(x), height) * min(abs(thing.velocity_x), height) // (2 * height**2)
+    if other.unseen > _DECIDING_MS:  # one person goes in at a door, and another comes out
+        doubt += min(exits[_cell(other, exits)], 3) * ONE // 2
+    return int(doubt + is_walker(other) * ONE * 4 // 5)  # whose course and colours are better known
+
+
+@step
+def _former_self(objects: Records, thing: Record, shape: Record, exits: Counts) -> tuple[int, int]:
     """The unseen track that a new object most likely continues, or NONE, and how doubtful that is."""
     best, best_doubt = NONE, _UNLIKELY
     for row, other in enumerate(objects):
         if other.steps == 0 or is_transient(other) or other.unseen == 0 or (thing.votes < 0) != (other.kind == VEHICLE):
             continue
-        height = max(thing.height, other.height)
-        doubt = ONE * _off_course(other, thing.born_x, thing.born_y) // (height * (5000 + other.unseen) // 5000)
-        doubt += ONE * unlikeness(thing, other) * (4000 + other.unseen) // (_UNLIKE * 4000)
-        onward = thing.velocity_x * other.seen_velocity_x + thing.velocity_y * other.seen_velocity_y
-        if onward < -((height // 4) ** 2):
-            doubt += ONE // 2
-        if other.unseen > _DECIDING_MS:  # one person goes in at a door, and another comes out
-            doubt += min(max(exits[_cell(other, exits)] - 1, 0), 2) * ONE // 2
+        doubt = _doubt(thing, shape, other, exits)
         if doubt < best_doubt:
             best, best_doubt = row, doubt
     return best, best_doubt
@@ -111,7 +125,7 @@ def _resume(objects: Records, row: int, former_row: int, matrix: Image, template
     """A new object takes over a lost track's identity, and its slot."""
     thing, former = objects[row], objects[former_row]
     thing.track, thing.votes, thing.kind = former.track, former.votes, former.kind
-    thing.walked = former.walked
+    thing.walked, thing.returned = former.walked, 1
     objects[former_row] = thing
     for channel in range(templates.shape[1]):
         for cell in range(templates.shape[2]):
@@ -152,7 +166,7 @@ def review(
             continue
         if thing.age < _SPECK_MS and _is_dubious(objects, silhouettes[thing.home], len(silhouettes), scene):
             continue
-        former_row, doubt = _former_self(objects, thing, exits)
+        former_row, doubt = _former_self(objects, thing, seen[row], exits)
         moved = 8 * length(thing.x - thing.born_x, thing.y - thing.born_y) >= thing.height
         if silhouettes[thing.home].still or not (moved or thing.age > _STIRRING_MS):
             continue

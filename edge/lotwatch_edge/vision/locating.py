@@ -9,7 +9,7 @@ from lotwatch_edge.vision.kinds import PERSON, VEHICLE, is_bulky, is_upright
 from lotwatch_edge.vision.levels import Plane, colour_planes
 from lotwatch_edge.vision.matching import COAST_MS
 from lotwatch_edge.vision.motion import correct
-from lotwatch_edge.vision.objects import OBJECTS, approach, is_standing, is_walker
+from lotwatch_edge.vision.objects import OBJECTS, approach, box_of, is_standing, is_walker
 from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, centroid, copy_shape, extent
 from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, SURELY, is_suspect
@@ -88,6 +88,15 @@ def _is_on_a_group(thing: Record, shape: Record, scene: Record) -> bool:
 
 
 @step
+def _hangs_low(thing: Record, shape: Record) -> bool:
+    """Its box was hung from legs, as when someone comes out from under a tree, and now the rest has appeared."""
+    if thing.shared or thing.unseen or thing.kind == VEHICLE or not is_upright(shape):
+        return False
+    _, top, _, bottom = box_of(thing)
+    return bool(5 * min(top - shape.top, bottom - shape.bottom) > bottom - top)
+
+
+@step
 def _gain_at(thing: Record, gains: Plane) -> int:
     row, column = thing.y // (BLOCK * PIXEL), thing.x // (BLOCK * PIXEL)
     return int(gains[min(max(row, 0), gains.shape[0] - 1), min(max(column, 0), gains.shape[1] - 1)])
@@ -145,6 +154,8 @@ def locate(
             person = stature(scene, thing.y)
             cut_out_person(silhouettes[thing.home], runs, yuv, columns[:0].reshape(0, 4), person, columns, seen[row])
             seat(thing, seen[row], person)
+        elif _hangs_low(thing, seen[row]):
+            seat(thing, seen[row], stature(scene, thing.y))
         _measure(thing, seen[row], silhouettes[thing.home], scene)
     for row, thing in enumerate(objects):
         if thing.home != NONE and thing.support == _UNMEASURED:

@@ -13,7 +13,7 @@ _DOUBTED_MS = 400  # as it is after this long as a phantom
 _POSITION_MS = 40  # time constants
 _VELOCITY_MS = 300
 _SIZE_MS = 800
-_HALTING_MS = 2500  # of an unseen object
+_HALTING_MS = 5000  # of an unseen object
 
 
 @step
@@ -59,6 +59,7 @@ def correct(thing: Record, scene: Record) -> None:
         thing.lost, thing.steps = 0, thing.steps + 1
     if thing.support < _SUPPORTED or thing.haunted > _DOUBTED_MS:
         thing.unseen += elapsed
+        thing.returned |= thing.lost > _DOUBTED_MS
         if is_standing(thing):
             thing.velocity_x = thing.velocity_y = 0
         thing.velocity_x = approach(thing.velocity_x, 0, elapsed, _HALTING_MS)

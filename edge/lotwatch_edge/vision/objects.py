@@ -33,6 +33,7 @@ _STATE = [
     "rest_y",
     "resting",  # for how long
     "walked",  # for how long it has moved while looking like a person
+    "returned",  # 1: it was lost, and has not been seen whole since, so it may be on a piece of a car
     "looks",  # frames that its template was learned from
     "votes",  # for a person above 0, for a vehicle below
     "kind",
