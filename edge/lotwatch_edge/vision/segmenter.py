@@ -29,7 +29,7 @@ class Segmenter:
         self._grain = Grain(size)
         self.light = Light(size)
         self._evidence, self.mask, self.paces = aligned_zeros((3, size.height, size.width), np.uint8)
-        self._stillness = Stillness(size)
+        self.stillness = Stillness(size)
         self._scratch = np.zeros(scratch_size(size.width), np.uint8)
         self._columns = np.zeros(size.width + 1, np.int64)
 
@@ -57,7 +57,7 @@ class Segmenter:
             self._refine(self.silhouettes)
 
     def _refine(self, silhouettes: Silhouettes) -> None:
-        yuv, luma, chroma, still = self.yuv, self.background.luma, self.background.chroma, self._stillness.ticks
+        yuv, luma, chroma, still = self.yuv, self.background.luma, self.background.chroma, self.stillness.ticks
         erased = erase_shadows(silhouettes.found, silhouettes.runs, yuv, luma, chroma, self._columns, self.mask)
         erased += erase_ghosts(silhouettes.found, silhouettes.runs, yuv, luma, still, self.mask)
         erased += self.lens.erase_streaks(silhouettes, yuv, luma, self.mask)
@@ -69,6 +69,6 @@ class Segmenter:
 
     def learn(self, elapsed_ms: int) -> None:
         """Update the background from the last frame, once the tracker has had its say in `paces`."""
-        self._stillness.update(self.yuv, self.background, self.paces, self._rows, elapsed_ms)
+        self.stillness.update(self.yuv, self.background, self.paces, self._rows, elapsed_ms)
         self.background.learn(self.yuv, self.paces, elapsed_ms)
         self.lens.update(elapsed_ms)

@@ -1,8 +1,10 @@
 """From a frame to its sightings: segment, track, and let the tracks steer what the background learns."""
 
+import cv2
 import numpy as np
 
 from lotwatch_edge.sightings import Sightings
+from lotwatch_edge.vision.outlines import redraw
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_edge.vision.segmenter import Segmenter
 from lotwatch_edge.vision.settings import VisionSettings
@@ -17,6 +19,7 @@ class Vision:
     def __init__(self, geometry: Geometry, settings: VisionSettings, perspective: Perspective | None) -> None:
         self._segmenter = Segmenter(geometry.analysis, settings)
         self._tracker = Tracker(geometry, perspective)
+        self._holds = np.zeros(self._segmenter.light.gains.shape, np.int64)
         self._time_ms = 0
 
     def segment(self, frame: Frame) -> None:
@@ -29,11 +32,13 @@ class Vision:
         segmenter, tracker = self._segmenter, self._tracker
         silhouettes = segmenter.silhouettes
         if segmenter.restarted:
+            self._holds[:] = 0
             for box in tracker.change_scene().tolist():
                 segmenter.background.paint_out(box)
         tracker.update(silhouettes, segmenter.yuv, segmenter.mask, segmenter.light.gains, self._elapsed_ms)
         if len(tracker.objects) or len(silhouettes.found):
-            steer(tracker.objects, silhouettes.found, silhouettes.runs, tracker.matrix, segmenter.paces)
+            found, runs = silhouettes.found, silhouettes.runs
+            steer(tracker.objects, found, runs, tracker.matrix, segmenter.paces, self._holds, self._time_ms)
         segmenter.learn(self._elapsed_ms)
         return tracker.sightings(segmenter.steadier.shift)
 
@@ -43,16 +48,15 @@ class Vision:
 
     def mask(self) -> Image:
         segmenter = self._segmenter
-        mask: Image = np.zeros_like(segmenter.mask)
+        rough: Image = np.zeros_like(segmenter.mask)
         silhouettes = segmenter.silhouettes
-        draw_foreground(
-            silhouettes.found,
-            silhouettes.runs,
-            self._tracker.matrix[: len(self._tracker.objects)],
-            *segmenter.steadier.shift,
-            mask,
-        )
-        return mask
+        if not len(silhouettes.found):
+            return rough
+        draw_foreground(silhouettes.found, silhouettes.runs, self._tracker.matrix[: len(self._tracker.objects)], rough)
+        steady = 255 * redraw(rough, segmenter.yuv, segmenter.background, segmenter.stillness.ticks)
+        across, down = segmenter.steadier.shift
+        shake = np.array([[1, 0, across], [0, 1, down]], float)
+        return np.asarray(cv2.warpAffine(steady, shake, rough.shape[::-1], flags=cv2.INTER_NEAREST), np.uint8)
 
     def background(self) -> Image:
         return self._segmenter.background.picture()
