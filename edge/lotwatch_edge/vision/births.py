@@ -1,10 +1,11 @@
 """New objects, from foreground that no object explains."""
 
 import numpy as np
-from numba import int64, uint8
+from numba import int16, int64, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.kinds import VEHICLE, is_upright
+from lotwatch_edge.vision.levels import LEVEL, Plane
 from lotwatch_edge.vision.matching import MATCHED, OUT_OF_REACH, owners
 from lotwatch_edge.vision.objects import OBJECTS, box_of, is_walker
 from lotwatch_edge.vision.scene import SCENES, person_area, stature, touches_edge
@@ -25,6 +26,7 @@ from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, is_suspect
 from lotwatch_hw.frames import Image
 
 _MIN_HEIGHT = 24  # px
+_EDGE = 12 * LEVEL
 _MIN_AREA = 16  # px, for a birth while the perspective is unknown
 
 
@@ -127,6 +129,18 @@ def _is_in_vehicle(objects: Records, silhouette: Record) -> bool:
 
 
 @step
+def _has_edges(shape: Record, luma: Image, background: Plane) -> bool:
+    """Has sides or clothes that show against the background, which a window on a patch of light has not."""
+    edged = 0
+    for y in range(shape.top, shape.bottom):
+        seen, known, sharpest = luma[y], background[y], 0
+        for x in range(max(shape.left - 2, 0), min(shape.right, len(seen) - 2)):
+            sharpest = max(sharpest, abs((np.int64(seen[x]) - seen[x + 2]) * LEVEL - known[x] + known[x + 2]))
+        edged += sharpest > _EDGE
+    return bool(2 * edged > shape.bottom - shape.top)
+
+
+@step
 def _newcomer(
     objects: Records,
     scene: Record,
@@ -168,7 +182,9 @@ def _newcomer(
     return person if 8 * extent(shape)[1] * PIXEL >= least_height * person else NONE
 
 
-@kernel(OBJECTS, SCENES, SILHOUETTES, RUNS, SHAPES, uint8[:, ::1], uint8[:, ::1], int64[:, ::1], int64[::1])
+@kernel(
+    OBJECTS, SCENES, SILHOUETTES, RUNS, SHAPES, uint8[:, ::1], uint8[:, ::1], int16[:, ::1], int64[:, ::1], int64[::1]
+)
 def give_birth(
     slots: Records,
     scenes: Records,
@@ -177,6 +193,7 @@ def give_birth(
     seen: Records,
     matrix: Image,
     yuv: Image,
+    background: Plane,
     boxes: Counts,
     columns: Counts,
 ) -> int:
@@ -192,7 +209,7 @@ def give_birth(
             break
         owned = owners(matrix[:used], column) > 0
         height = _newcomer(slots[:used], scenes[0], silhouette, runs, owned, yuv, boxes, columns, shape)
-        if height == NONE:
+        if height == NONE or (owned and height and not _has_edges(shape, yuv, background)):
             continue
         slots[row : row + 1].view(np.uint8)[:] = 0
         thing, used = slots[row], max(used, row + 1)

@@ -7,7 +7,7 @@ import numpy as np
 from numba import int16, uint8
 
 from lotwatch_edge.kernels import Record, Records, kernel, step
-from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane, distance
+from lotwatch_edge.vision.levels import BLACK, LEVEL, Plane, colour_planes, distance
 from lotwatch_edge.vision.shapes import extent
 from lotwatch_edge.vision.silhouettes import NONE, RUNS, SILHOUETTES, SURELY
 from lotwatch_hw.frames import Image
@@ -55,6 +55,23 @@ def _outline(silhouette: Record, runs: Records, side: int, luma: Image, backgrou
 
 
 @step
+def _colour_outline(silhouette: Record, runs: Records, side: int, yuv: Image, chroma: Plane) -> tuple[int, int]:
+    """Steps in colour along one side, in the frame and in the background: a shirt may differ in nothing else."""
+    in_frame = in_background = 0
+    colours, index, sparse = colour_planes(yuv), silhouette.first_run, _sparseness(silhouette)
+    while index != NONE:
+        run = runs[index]
+        if not run.y & sparse:
+            inner = (run.start + run.stop) // 4
+            outer = max(run.start // 2 - 1, 0) if side == _LEFT else min(run.stop // 2 + 1, colours.shape[1] - 1)
+            for row in (run.y >> 1, (len(colours) + run.y) >> 1):
+                in_frame += distance(colours[row, inner], colours[row, outer]) * LEVEL
+                in_background += distance(chroma[row, inner], chroma[row, outer])
+        index = run.next
+    return in_frame, in_background
+
+
+@step
 def _peel(
     silhouette: Record,
     runs: Records,
@@ -83,18 +100,22 @@ def _peel(
     return erased
 
 
-_ARGUMENTS = (SILHOUETTES, RUNS, uint8[:, ::1], int16[:, ::1])
+_ARGUMENTS = (SILHOUETTES, RUNS, uint8[:, ::1], int16[:, ::1], int16[:, ::1])
 
 
 @kernel(*_ARGUMENTS, uint8[:, ::1], uint8[:, ::1])
-def erase_ghosts(silhouettes: Records, runs: Records, yuv: Image, background: Plane, still: Image, mask: Image) -> int:
+def erase_ghosts(
+    silhouettes: Records, runs: Records, yuv: Image, background: Plane, chroma: Plane, still: Image, mask: Image
+) -> int:
     """Part a ghost from whatever is still leaving it, and count the pixels cleared."""
     erased = 0
     for silhouette in silhouettes:
         for side in (_LEFT, _RIGHT):
             in_frame, in_background, _, _ = _outline(silhouette, runs, side, yuv, background)
             if 2 * in_frame < in_background and extent(silhouette)[1] >= 8:
-                erased += _peel(silhouette, runs, side, yuv, background, still, mask)
+                colour_in_frame, colour_in_background = _colour_outline(silhouette, runs, side, yuv, chroma)
+                if colour_in_frame < in_background + colour_in_background:
+                    erased += _peel(silhouette, runs, side, yuv, background, still, mask)
     return erased
 
 
@@ -127,7 +148,9 @@ def _is_still(silhouette: Record, runs: Records, still: Image) -> bool:
 
 
 @kernel(*_ARGUMENTS, uint8[:, ::1])
-def mark_phantoms(silhouettes: Records, runs: Records, yuv: Image, background: Plane, still: Image) -> None:
+def mark_phantoms(
+    silhouettes: Records, runs: Records, yuv: Image, background: Plane, chroma: Plane, still: Image
+) -> None:
     for silhouette in silhouettes:
         left, right = (
             _outline(silhouette, runs, _LEFT, yuv, background),
@@ -136,6 +159,10 @@ def mark_phantoms(silhouettes: Records, runs: Records, yuv: Image, background: P
         in_frame, in_background = left[0] + right[0], left[1] + right[1]
         in_difference, within = left[2] + right[2], left[3] + right[3]
         silhouette.still = _is_still(silhouette, runs, still)
+        if silhouette.still and 3 * in_frame < 2 * in_background:
+            for side in (_LEFT, _RIGHT):
+                colours = _colour_outline(silhouette, runs, side, yuv, chroma)
+                in_frame, in_background = in_frame + colours[0], in_background + colours[1]
         is_ghost = silhouette.still and 3 * in_frame < 2 * in_background
         silhouette.phantom = is_ghost or (
             3 * in_difference < within and not _has_own_edges(silhouette, runs, yuv, background)

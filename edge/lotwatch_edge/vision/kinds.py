@@ -77,7 +77,7 @@ def gather_vehicles(objects: Records, silhouettes: Records, matrix: Image, scene
             if thing.home == column and thing.kind != PERSON and rank > keeper_rank:
                 keeper, keeper_rank = row, rank
         for row, thing in enumerate(objects):
-            is_known = (is_walker(thing) and not thing.returned) or _has_driven(thing)
+            is_known = (is_walker(thing) and not thing.unproven) or _has_driven(thing)
             if thing.home != column or row == keeper or is_known:
                 continue
             thing.home, matrix[row, column] = NONE, OUT_OF_REACH
@@ -113,7 +113,6 @@ def classify(thing: Record, shape: Record, silhouette: Record, scene: Record) ->
     if (silhouette.still and not silhouette.bulky) or thing.resting > _MOVING_MS:
         return
     weight = scene.elapsed * _likeness_to_person(thing, shape, silhouette, scene) // ONE
-    thing.returned &= weight < scene.elapsed  # only a whole person gives a full vote
     thing.votes = min(max(thing.votes + weight, -_MEMORY_MS), _MEMORY_MS)
     if abs(thing.votes) >= _DECIDED_MS:
         thing.kind = PERSON if thing.votes > 0 else VEHICLE

@@ -6,7 +6,7 @@ from lotwatch_edge.kernels import Record, Records, kernel, step
 from lotwatch_edge.vision.appearance import unlikeness
 from lotwatch_edge.vision.kinds import PERSON, VEHICLE, classify, is_speck, is_upright
 from lotwatch_edge.vision.levels import Plane
-from lotwatch_edge.vision.objects import OBJECTS, box_of, is_standing, is_transient, is_walker
+from lotwatch_edge.vision.objects import OBJECTS, PROVING_MS, box_of, is_standing, is_transient, is_walker
 from lotwatch_edge.vision.scene import SCENES, stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPES, Counts, bounds, copy_shape, extent, gap, length
 from lotwatch_edge.vision.silhouettes import NONE, SILHOUETTES
@@ -17,6 +17,7 @@ _CONFIRMING_STEPS = 3
 _CONFIRMING_MS = 200  # at high frame rates three steps are only a flicker
 _STIRRING_MS = 400  # by when whatever is not moving at all shows as still
 _SPECK_MS = 1000  # for anything dubious: no moth or noise stays on course for so long
+_HEAD_WIDTH = 8 * PIXEL
 _CLUTTER = 20  # silhouettes
 _DECIDING_MS = 700  # how long an object that may be a lost track is looked at before it is called new
 _LIKELY, _UNLIKELY = 9 * ONE // 4, 4 * ONE  # doubts
@@ -83,14 +84,17 @@ def _doubt(thing: Record, shape: Record, other: Record, exits: Counts) -> int:
     """That a new object continues an unseen track. Being one height off course is ONE."""
     height = max(thing.height, other.height)
     x, y = thing.born_x - other.seen_x, thing.born_y - other.seen_y
+    fastest = max(abs(other.seen_velocity_x), height)  # or a piece of a car would pass for its driver
+    across = min(max(thing.velocity_x, -fastest), fastest)
     off_course = min(  # they may have turned while out of sight
         _off_line(x, y, other.seen_velocity_x, other.seen_velocity_y, other.unseen),
-        _off_line(x, y, thing.velocity_x, 0, max(other.unseen - thing.age, 0)),  # a new box slides up or down
+        _off_line(x, y, across, 0, max(other.unseen - thing.age, 0)),  # a new box slides up or down
     )
     doubt = ONE * off_course // (height * (5000 + other.unseen) // 5000)
     # Of someone half hidden, it is not known which half gives the colours.
     doubt += ONE * unlikeness(thing, other) * min(extent(shape)[1] * PIXEL, height) // (_UNLIKE * height)
     doubt += doubt * other.unseen // _FADING_MS
+    doubt += ONE * max(abs(thing.velocity_x) - 3 * fastest // 2, 0) // height
     if x * thing.velocity_x < 0:  # going to where the other vanished, not coming from there
         doubt += 3 * ONE * min(abs(x), height) * min(abs(thing.velocity_x), height) // (2 * height**2)
     if other.unseen > _DECIDING_MS:  # one person goes in at a door, and another comes out
@@ -121,11 +125,21 @@ def _is_dubious(objects: Records, silhouette: Record, silhouettes: int, scene: R
 
 
 @step
+def _is_a_head(objects: Records, thing: Record) -> bool:
+    """Is just above someone new, whose coat may have the colour of the ground."""
+    for other in objects:
+        is_below = abs(other.x - thing.x) < thing.width < other.width and 0 < other.y - thing.y < 2 * other.height
+        if is_below and other.home != NONE and other.kind == PERSON and other.age < _HIDING_MS // 2:
+            return True
+    return False
+
+
+@step
 def _resume(objects: Records, row: int, former_row: int, matrix: Image, templates: Plane) -> None:
     """A new object takes over a lost track's identity, and its slot."""
     thing, former = objects[row], objects[former_row]
     thing.track, thing.votes, thing.kind = former.track, former.votes, former.kind
-    thing.walked, thing.returned = former.walked, 1
+    thing.walked, thing.unproven = former.walked, PROVING_MS
     objects[former_row] = thing
     for channel in range(templates.shape[1]):
         for cell in range(templates.shape[2]):
@@ -166,11 +180,16 @@ def review(
             continue
         if thing.age < _SPECK_MS and _is_dubious(objects, silhouettes[thing.home], len(silhouettes), scene):
             continue
+        if thing.width < _HEAD_WIDTH and not thing.shared and _is_a_head(objects, thing):
+            continue
         former_row, doubt = _former_self(objects, thing, seen[row], exits)
+        is_stirring = thing.age > _STIRRING_MS and not silhouettes[thing.home].still
         moved = 8 * length(thing.x - thing.born_x, thing.y - thing.born_y) >= thing.height
-        if silhouettes[thing.home].still or not (moved or thing.age > _STIRRING_MS):
+        if (silhouettes[thing.home].still and doubt > _LIKELY) or not (moved or is_stirring):
             continue
         if doubt <= _LIKELY:
+            if objects[former_row].unseen > _HAUNTING_MS and thing.age < _SPECK_MS:
+                continue  # they may have got into a car, and this be the first of it to move
             cell = _cell(objects[former_row], exits)
             exits[cell] = max(exits[cell] - (objects[former_row].unseen > _DECIDING_MS), 0)
             _resume(objects, row, former_row, matrix, templates)

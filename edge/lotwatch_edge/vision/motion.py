@@ -3,7 +3,7 @@
 from lotwatch_edge.kernels import Record, step
 from lotwatch_edge.vision.kinds import PERSON
 from lotwatch_edge.vision.matching import COAST_MS
-from lotwatch_edge.vision.objects import approach, box_of, is_standing
+from lotwatch_edge.vision.objects import PROVING_MS, approach, box_of, is_standing
 from lotwatch_edge.vision.scene import stature, touches_edge
 from lotwatch_edge.vision.shapes import ONE, length
 from lotwatch_edge.vision.silhouettes import NONE
@@ -59,7 +59,7 @@ def correct(thing: Record, scene: Record) -> None:
         thing.lost, thing.steps = 0, thing.steps + 1
     if thing.support < _SUPPORTED or thing.haunted > _DOUBTED_MS:
         thing.unseen += elapsed
-        thing.returned |= thing.lost > _DOUBTED_MS
+        thing.unproven = PROVING_MS if thing.lost > _DOUBTED_MS else thing.unproven
         if is_standing(thing):
             thing.velocity_x = thing.velocity_y = 0
         thing.velocity_x = approach(thing.velocity_x, 0, elapsed, _HALTING_MS)
@@ -68,7 +68,7 @@ def correct(thing: Record, scene: Record) -> None:
     thing.unseen, thing.seen_x, thing.seen_y = 0, thing.x, thing.y
     if 2 * thing.support > ONE:
         thing.seen_velocity_x, thing.seen_velocity_y = thing.velocity_x, thing.velocity_y
-    thing.resting += elapsed
+    thing.resting, thing.unproven = thing.resting + elapsed, max(0, thing.unproven - elapsed * thing.clear)
     stride = min(thing.height, stature(scene, thing.y) or thing.height) // 5
     if length(thing.x - thing.rest_x, thing.y - thing.rest_y) > stride:
         thing.rest_x, thing.rest_y, thing.resting = thing.x, thing.y, 0

@@ -6,6 +6,7 @@ from lotwatch_edge.kernels import Record, record, step
 from lotwatch_edge.vision.shapes import PIXEL, SHAPE_FIELDS, Box
 
 _WALKED_MS = _STANDING_MS = 1000
+PROVING_MS = 700
 BANDS = 4  # of a signature, from head to feet
 
 # An object is a shape, as last seen clearly, with these. Lengths are in PIXELs and times in ms.
@@ -33,7 +34,7 @@ _STATE = [
     "rest_y",
     "resting",  # for how long
     "walked",  # for how long it has moved while looking like a person
-    "returned",  # 1: it was lost, and has not been seen whole since, so it may be on a piece of a car
+    "unproven",  # how much longer it must be seen whole since it was lost; till then it may be on a piece of a car
     "looks",  # frames that its template was learned from
     "votes",  # for a person above 0, for a vehicle below
     "kind",

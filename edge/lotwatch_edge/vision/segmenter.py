@@ -59,13 +59,13 @@ class Segmenter:
     def _refine(self, silhouettes: Silhouettes) -> None:
         yuv, luma, chroma, still = self.yuv, self.background.luma, self.background.chroma, self.stillness.ticks
         erased = erase_shadows(silhouettes.found, silhouettes.runs, yuv, luma, chroma, self._columns, self.mask)
-        erased += erase_ghosts(silhouettes.found, silhouettes.runs, yuv, luma, still, self.mask)
+        erased += erase_ghosts(silhouettes.found, silhouettes.runs, yuv, luma, chroma, still, self.mask)
         erased += self.lens.erase_streaks(silhouettes, yuv, luma, self.mask)
         if bridge_gaps(silhouettes.found, self.mask) or erased:
             silhouettes.find(self.mask, self._rows)
         silhouettes.describe(yuv)
         self.lens.mark_glints(silhouettes, yuv, luma)
-        mark_phantoms(silhouettes.found, silhouettes.runs, yuv, luma, still)
+        mark_phantoms(silhouettes.found, silhouettes.runs, yuv, luma, chroma, still)
 
     def learn(self, elapsed_ms: int) -> None:
         """Update the background from the last frame, once the tracker has had its say in `paces`."""

@@ -45,7 +45,9 @@ class Tracker:
         self._counts = np.zeros(max(size.width + 1, SLICES), np.int64)
         self._sightings = np.zeros(MAX_TRACKS, SIGHTING)
 
-    def update(self, silhouettes: Silhouettes, yuv: Image, mask: Image, gains: Plane, elapsed_ms: int) -> None:
+    def update(
+        self, silhouettes: Silhouettes, yuv: Image, background: Plane, mask: Image, gains: Plane, elapsed_ms: int
+    ) -> None:
         objects, scenes, matrix, seen, counts = self.objects, self._scenes, self.matrix, self._seen, self._counts
         found, runs = silhouettes.found, silhouettes.runs
         if not len(objects) and not len(found):
@@ -54,7 +56,7 @@ class Tracker:
         locate(objects, scenes, found, runs, seen, yuv, mask, gains, self._templates, self._patch, counts)
         review(objects, scenes, found, seen, matrix, self._templates, self._statures.samples, self._exits)
         self._statures.refit()
-        used = give_birth(self._slots, scenes, found, runs, seen, matrix, yuv, self._boxes, counts)
+        used = give_birth(self._slots, scenes, found, runs, seen, matrix, yuv, background, self._boxes, counts)
         self.objects = self._slots[:used]
 
     def change_scene(self) -> Counts:

@@ -35,7 +35,14 @@ class Vision:
             self._holds[:] = 0
             for box in tracker.change_scene().tolist():
                 segmenter.background.paint_out(box)
-        tracker.update(silhouettes, segmenter.yuv, segmenter.mask, segmenter.light.gains, self._elapsed_ms)
+        tracker.update(
+            silhouettes,
+            segmenter.yuv,
+            segmenter.background.luma,
+            segmenter.mask,
+            segmenter.light.gains,
+            self._elapsed_ms,
+        )
         if len(tracker.objects) or len(silhouettes.found):
             found, runs = silhouettes.found, silhouettes.runs
             steer(tracker.objects, found, runs, tracker.matrix, segmenter.paces, self._holds, self._time_ms)

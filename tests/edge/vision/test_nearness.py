@@ -55,7 +55,9 @@ def test_their_place_is_held_for_a_minute_after_their_track_is_lost():
     scenes, lost_at, absorbed_at = staying(arriving(HEAD_AND_BODY), 90), 10 * FPS, None
     for number, blocks in enumerate(scenes):
         segmenter.segment(i420(painted(GROUND, *blocks)))
-        tracker.update(silhouettes, segmenter.yuv, segmenter.mask, segmenter.light.gains, 1000 // FPS)
+        tracker.update(
+            silhouettes, segmenter.yuv, segmenter.background.luma, segmenter.mask, segmenter.light.gains, 1000 // FPS
+        )
         objects = tracker.objects if number < lost_at else tracker.objects[:0]
         now = number * 1000 // FPS
         steer(objects, silhouettes.found, silhouettes.runs, tracker.matrix, segmenter.paces, holds, now)

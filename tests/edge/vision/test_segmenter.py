@@ -43,6 +43,12 @@ def test_a_figure_that_differs_only_in_colour_is_found():
     assert show(watching(GROUND), GROUND, 128, red) == [box(FIGURE)]
 
 
+def test_a_still_figure_with_only_colour_for_an_outline_is_no_ghost():
+    marked = painted(flat(140), FIGURE._replace(level=150))
+    segmenter, red = watching(marked), painted(flat(128), FIGURE._replace(level=190))[::2, ::2]
+    assert [show(segmenter, flat(140), 128, red) for _ in range(8)][-1] == [box(FIGURE)]
+
+
 @pytest.mark.parametrize("gain", [0.7, 1.3])
 def test_a_step_in_exposure_leaves_only_the_figure(gain):
     assert show(watching(GROUND), lit(painted(GROUND, FIGURE), gain)) == [box(FIGURE)]

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from lotwatch_edge.sightings import PICTURE, Kind
+from lotwatch_edge.vision.levels import BLACK, LEVEL
 from lotwatch_edge.vision.light import Light
 from lotwatch_edge.vision.matching import MATCHED
 from lotwatch_edge.vision.shapes import ONE, PIXEL, SHAPE, centroid, cost
@@ -26,6 +27,7 @@ either_way = pytest.mark.parametrize("way", [1, -1])
 class Stage:
     def __init__(self, step_ms=100):
         self.tracker, self.silhouettes = Tracker(Geometry.of(SIZE), None), Silhouettes(SIZE)
+        self._ground = ((flat(150, SIZE) - BLACK) * LEVEL).astype(np.int16)
         self._step_ms, self._gains = step_ms, Light(SIZE).gains
 
     def show(self, *blocks):
@@ -33,7 +35,7 @@ class Stage:
         self.yuv, mask = i420(luma), (luma != 150).astype(np.uint8)
         self.silhouettes.find(mask, (0, SIZE.height))
         self.silhouettes.describe(self.yuv)
-        self.tracker.update(self.silhouettes, self.yuv, mask, self._gains, self._step_ms)
+        self.tracker.update(self.silhouettes, self.yuv, self._ground, mask, self._gains, self._step_ms)
         self.sightings = self.tracker.sightings((0, 0))
         return self.sightings["track"].tolist()
 
