@@ -5,10 +5,22 @@ import numpy as np
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEP
 from lotwatch_edge.model.file import Facts, decode_model, encode_model
-from lotwatch_edge.model.learned import HEADINGS, INPUTS, Learned
+from lotwatch_edge.model.learned import (
+    DETECTORS,
+    DIRECTIONS,
+    HEADINGS,
+    INPUTS,
+    LAYERS,
+    FeatureMap,
+    Habits,
+    Learned,
+    Network,
+)
+from lotwatch_edge.model.sensitivity import RUNGS, Sensitivity
 from lotwatch_edge.sightings import PICTURE, SIGHTING, Kind
 from lotwatch_edge.vision.perspective import Perspective
 
+LEAST = {"sofm": 10_000, "hierarchy": 1500, "ground": 2000, "speed": 1500, "dwell": 12_000, "wander": 2500}
 WIDTH = 320  # px, of a 4:3 picture
 HEIGHT = 20  # px, of a person
 PACE = 16  # px/s
@@ -75,15 +87,22 @@ def random_steps(count=600, slots=3, seed=0):
 
 def random_learned(units=37, seed=0):
     random = np.random.default_rng(seed)
-    return Learned(
-        gains=np.array([8192] * 2 + [100_000] * 6, np.int32),
+    habits = Habits(
+        paces=random.integers(500, 1000, (6, 8, HEADINGS)).astype(np.int32),
+        impatience=random.integers(300, ONE, (6, 8)).astype(np.int32),
+        remoteness=random.integers(0, 48, (9, 12)).astype(np.uint8),
+        gates=np.zeros((9, 12), np.uint8),
+    )
+    sofm = FeatureMap(
+        scales=np.array([8192] * 2 + [100_000] * 6, np.int32),
         weights=random.integers(-2000, 8000, (INPUTS, units)).astype(np.int16),
         sharpness=random.integers(5, 40, (INPUTS, units)).astype(np.int16),
         rarity=random.integers(0, 40_000, units).astype(np.int32),
-        paces=random.integers(500, 1000, (6, 8, HEADINGS)).astype(np.int32),
-        impatience=random.integers(300, ONE, (6, 8)).astype(np.int32),
-        remoteness=random.integers(0, 3 * ONE, (9, 12)).astype(np.int32),
+        usual=np.array([8 * ONE], np.int32),
     )
+    shapes = (5, 7, DIRECTIONS, 21), (LAYERS - 1, 21, 21), (LAYERS, 21, 21)
+    weights = (random.integers(0, 256, shape).astype(np.uint8) for shape in shapes)
+    return Learned(habits, sofm, Network(np.array([2], np.int32), *weights))
 
 
 def facts(**changes):
@@ -96,7 +115,7 @@ def facts(**changes):
             "scale": FLAT,
             "scale_from": "heights",
             "subjects": "people",
-            "thresholds": {"sofm": 4 * ONE, "ground": ONE, "speed": ONE // 2, "dwell": 12_000},
+            "sensitivity": Sensitivity(1000, 100, {name: [LEAST[name]] * len(RUNGS) for name in DETECTORS}),
             **changes,
         }
     )
@@ -105,6 +124,7 @@ def facts(**changes):
 def plain_model():
     """Any place and direction are usual, at PACE."""
     learned = random_learned()
-    learned.sharpness[:] = learned.rarity[:] = learned.remoteness[:] = 0
-    learned.paces[:], learned.impatience[:] = ONE * PACE // HEIGHT, ONE
+    habits, sofm, network = learned
+    sofm.sharpness[:] = sofm.rarity[:] = habits.remoteness[:] = network.lateral[:] = 0
+    habits.paces[:], habits.impatience[:] = ONE * PACE // HEIGHT, ONE
     return decode_model(encode_model(facts(), learned), "plain")

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from lotwatch_edge.detectors.settings import FEWEST_A_DAY, MOST_A_DAY
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
 
@@ -14,6 +15,13 @@ def parse_size(text: str) -> Size:
     if not sides:
         raise InputError(f"--size must be a width and a height in pixels, such as 384x288, not {text!r}")
     return Size(int(sides[1]), int(sides[2]))
+
+
+def check_sensitivity(false_alarms_a_day: float | None) -> None:
+    if false_alarms_a_day is not None and not FEWEST_A_DAY <= false_alarms_a_day <= MOST_A_DAY:
+        raise InputError(
+            f"--false-alarms-a-day must be from {FEWEST_A_DAY} to {MOST_A_DAY}, not {false_alarms_a_day:g}"
+        )
 
 
 def check_output(path: Path, inputs: Iterable[Path]) -> None:

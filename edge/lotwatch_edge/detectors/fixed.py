@@ -18,11 +18,5 @@ def towards(trace: int, value: int, steps: int) -> int:
 
 
 @step
-def remember(trace: int, value: int, steps: int, clear: bool) -> int:
-    """A trace on which what was not seen clearly has half the effect."""
-    return towards(trace, value, steps if clear else 2 * steps)
-
-
-@step
 def clamp(value: int, limit: int) -> int:
     return max(-limit, min(limit, value))

@@ -4,7 +4,7 @@ import numpy as np
 
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.detectors.motion import Motion
-from lotwatch_edge.detectors.panel import make_detectors, scores_of
+from lotwatch_edge.detectors.panel import COUNTED, Panel, scores_of
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.detectors.watchlist import Watchlist
 from lotwatch_edge.model.file import Model
@@ -19,12 +19,13 @@ class Judge:
     def __init__(self, source: Size, settings: AlarmSettings, model: Model | None) -> None:
         self.detectors = DETECTORS
         self._source = source
-        self._panel = make_detectors(model.learned) if model else []
+        self._panel = Panel(model.learned) if model else None
         if model:
             self._motion = Motion(model.facts.scale)
-            self._evidence = np.zeros((len(DETECTORS), len(self._motion.steps)), np.int32)
-            self._updates = [(detector.update, row) for detector, row in zip(self._panel, self._evidence, strict=True)]
-            self._watchlist = Watchlist(source, settings, model.thresholds)
+            self._evidence = Panel.room_for(len(self._motion.steps))
+            self._counted = self._evidence[COUNTED]
+            self._thresholds = model.thresholds(settings.false_alarms_a_day)
+            self._watchlist = Watchlist(source, settings, self._thresholds)
 
     def update(
         self, frame_number: int, time_s: float, sightings: Sightings
@@ -35,15 +36,14 @@ class Judge:
         time_ms = round(time_s * 1000)
         steps = self._motion.steps[: self._motion.advance(time_ms, sightings)]
         if len(steps):
-            for update, evidence in self._updates:
-                update(steps, evidence)
-        due = self._watchlist.update(time_ms, sightings, steps, self._evidence)
-        incidents = [self._incident(frame_number, time_s, sighting) for sighting in due]
+            self._panel.update(steps, self._evidence)
+        due = self._watchlist.update(time_ms, sightings, steps, self._counted)
+        incidents = [self._incident(self._panel, frame_number, time_s, sighting) for sighting in due]
         return scores_of(self._watchlist.highest.tolist()), incidents
 
-    def _incident(self, frame_number: int, time_s: float, sighting: np.void) -> Incident:
+    def _incident(self, panel: Panel, frame_number: int, time_s: float, sighting: np.void) -> Incident:
         slot = int(sighting["slot"])
         shares = self._watchlist.shares(slot)
-        kind, reason = self._panel[shares.argmax()].explain(slot)
+        kind, reason = panel.explain(slot, self._thresholds)
         score, box = max(scores_of(shares.tolist())), source_box(sighting, self._source)
         return Incident(frame_number, time_s, kind, reason, score, box, int(sighting["track"]))

@@ -17,8 +17,11 @@ WARM_UP = 3  # steps that only settle the velocity, and are not judged
 SMALLEST_PERSON = PICTURE // 200  # keeps speeds finite near the horizon
 STEEPEST = 8  # and nobody is this many times smaller than someone near the bottom of the picture
 TOP_SPEED = 6 * ONE  # heights a second; with half a height to spare, a faster move is the tracker jumping
-TRUST_MS = 1000  # seen clearly for less, a track may be a ghost, a fragment or part of a car
-SETTLING_STEPS = 9  # a younger track may yet prove to be a car; one that is doubted gets twice as long
+TRUST_MS = 500  # seen clearly for less, a track may be a ghost, a fragment or part of a car
+SETTLING_STEPS = 9  # a younger track may yet prove to be a car
+DOUBTED_STEPS = 4  # more, for one that is doubted
+HIDDEN_MS = 700  # a longer gap, if it is out of step with the track's others, was spent out of sight
+STRANGER_MS = 2000  # and what comes back after this long must earn trust again
 SHARPEST_CHANGE = 3 * ONE // 2  # heights a second that one step can gain
 
 # Time constants, in steps.
@@ -32,9 +35,11 @@ STEP = np.dtype(
         ("row", np.int32),  # the sighting that completed this step
         ("slot", np.int32),
         ("age", np.int32),  # steps; at 0 a detector forgets what it knew of the slot
-        ("clear", np.int32),
-        ("doubt", np.int32),  # divides evidence: 2 until the track has been seen clearly for TRUST_MS, then 1
-        ("settled", np.int32),  # until then, its evidence gathers but raises no alarm
+        ("clear", np.int8),
+        ("bridged", np.int8),  # 1: it was out of sight, and this is a guess
+        ("jumped", np.int8),  # 1: farther than anyone could have gone
+        ("doubt", np.int8),  # divides evidence: 2 until the track has been seen clearly for TRUST_MS, then 1
+        ("settled", np.int8),  # until then, its evidence gathers but raises no alarm
         ("x", np.int32),  # picture units
         ("y", np.int32),
         ("height", np.int32),  # of a person at this place, in picture units
@@ -44,7 +49,20 @@ STEP = np.dtype(
         ("trace_vy", np.int32),
         ("drift_x", np.int32),  # how far the position is ahead of its own decaying trace, over the time constant
         ("drift_y", np.int32),
-    ]
+        # The rest depend on the model, and the panel fills them.
+        ("pace", np.int32),  # the speed, where ONE is the usual one at this place on this heading
+        ("trace_pace", np.int32),
+        ("drift_pace", np.int32),
+        ("east", np.int32),  # the way that it is going on the ground, ONE long
+        ("south", np.int32),
+        ("impatience", np.int32),
+        ("remoteness", np.int32),  # from the training paths, in 1/ONE of a height
+        ("stops", np.int32),  # at different places, since it began to lose time
+        ("excuse", np.int8),
+        ("in_bay", np.int8),  # 1: it may still be on its way out from between the cars
+        ("home", np.int8),  # 1: near the usual way in by which it came
+    ],
+    align=True,
 )
 Steps = NDArray[np.void]
 
@@ -52,8 +70,9 @@ _FOLLOWED = np.dtype(
     [
         (name, np.int64)
         for name in (
-            *("track", "seen_ms", "seen_x", "seen_y", "seen_clear", "all_clear_ms"),  # up to the last sighting
-            *("end_ms", "area_x", "area_y", "clear_ms"),  # the step being gathered
+            *("track", "seen_ms", "seen_x", "seen_y", "seen_clear", "gap_ms"),  # up to the last sighting
+            *("all_clear_ms", "known_steps"),  # since it was last a stranger
+            *("end_ms", "area_x", "area_y", "clear_ms", "jumped"),  # the step being gathered
             *("steps", "x", "y", "vx", "vy", "trace_vx", "trace_vy", "drift_x", "drift_y"),
         )
     ]
@@ -99,6 +118,7 @@ def _skip_jump(state: Record, sighting: Record, gap_ms: int, height: int) -> Non
     jump_x = sighting.x - state.seen_x - divide(state.vx * height * gap_ms, 1000 * ONE)
     jump_y = sighting.y - state.seen_y - divide(state.vy * height * gap_ms, 1000 * ONE)
     if length(jump_x, jump_y) > height // 2 + height * TOP_SPEED * gap_ms // (1000 * ONE):
+        state.jumped = 1
         gathered_ms = state.seen_ms + STEP_MS - state.end_ms
         state.seen_x, state.x = state.seen_x + jump_x, state.x + jump_x
         state.seen_y, state.y = state.seen_y + jump_y, state.y + jump_y
@@ -110,7 +130,8 @@ def _skip_jump(state: Record, sighting: Record, gap_ms: int, height: int) -> Non
 def _start(state: Record, sighting: Record, time_ms: int) -> None:
     state.track = sighting.track
     state.end_ms = time_ms + STEP_MS
-    state.area_x = state.area_y = state.clear_ms = state.all_clear_ms = state.steps = 0
+    state.area_x = state.area_y = state.clear_ms = state.jumped = state.steps = 0
+    state.all_clear_ms, state.known_steps, state.gap_ms = 0, 0, LONGEST_GAP_MS
     state.vx = state.vy = state.trace_vx = state.trace_vy = state.drift_x = state.drift_y = 0
 
 
@@ -142,15 +163,16 @@ def _finish_step(state: Record, height_at_top: int, slope: int, out: Record) -> 
     clear = 2 * state.clear_ms > STEP_MS
     state.all_clear_ms += state.clear_ms
     out.doubt = 1 if state.all_clear_ms >= TRUST_MS else 2
-    out.settled = state.steps >= SETTLING_STEPS * out.doubt
+    out.settled, out.jumped = state.known_steps >= SETTLING_STEPS + DOUBTED_STEPS * (out.doubt - 1), state.jumped
     if state.steps > 0:
         _smooth(state, x, y, height, clear)
     out.age, out.clear, out.x, out.y, out.height = state.steps - WARM_UP, clear, x, y, height
     out.vx, out.vy, out.trace_vx, out.trace_vy = state.vx, state.vy, state.trace_vx, state.trace_vy
     out.drift_x, out.drift_y = state.drift_x, state.drift_y
     state.x, state.y = x, y
-    state.area_x = state.area_y = state.clear_ms = 0
+    state.area_x = state.area_y = state.clear_ms = state.jumped = 0
     state.end_ms += STEP_MS
+    state.known_steps += 1
     state.steps += 1
 
 
@@ -166,6 +188,7 @@ def _follow(
         _start(state, sighting, time_ms)
     else:
         _skip_jump(state, sighting, gap, _height(state.seen_y, height_at_top, slope))
+        bridged, state.gap_ms = gap > max(HIDDEN_MS, 3 * state.gap_ms), gap or state.gap_ms
         at, x, y = state.seen_ms, state.seen_x, state.seen_y
         while at < time_ms:
             until = min(time_ms, state.end_ms)
@@ -177,11 +200,14 @@ def _follow(
                 state.clear_ms += until - at
             at, x, y = until, next_x, next_y
             if at == state.end_ms:
-                steps[count].row, steps[count].slot = row, sighting.slot
+                steps[count].row, steps[count].slot, steps[count].bridged = row, sighting.slot, bridged
                 _finish_step(state, height_at_top, slope, steps[count])
-                steps[count].settled &= sighting.kind == Kind.PERSON  # what stays unknown is mostly a web or a ghost
+                # What stays unknown is mostly a web or a ghost.
+                steps[count].settled &= sighting.kind == Kind.PERSON and not bridged
                 if steps[count].age >= 0:
                     count += 1
+        if bridged and gap > STRANGER_MS:
+            state.all_clear_ms = state.known_steps = 0
     state.seen_ms, state.seen_x, state.seen_y, state.seen_clear = time_ms, sighting.x, sighting.y, sighting.clear
     return count
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from lotwatch_edge.detectors.fixed import ONE
+from lotwatch_edge.detectors.fixed import ONE, divide
 from lotwatch_edge.kernels import Record, step
 from lotwatch_edge.model.learned import HEADINGS
 from lotwatch_edge.sightings import PICTURE
@@ -12,10 +12,11 @@ from lotwatch_edge.vision.shapes import length
 STILL = 3 * ONE // 10  # of the usual pace
 
 Grid = NDArray[np.int32]
+Bytes = NDArray[np.uint8]
 
 
 @step
-def cell(grid: Grid, motion: Record) -> tuple[int, int]:
+def cell(grid: Grid | Bytes, motion: Record) -> tuple[int, int]:
     """Row and column. Cells are square, and those at the edge reach on outside the picture."""
     rows, columns = grid.shape[:2]
     row, column = motion.y * columns // PICTURE, motion.x * columns // PICTURE
@@ -41,3 +42,10 @@ def share_of_pace(paces: Grid, motion: Record, vx: int, vy: int) -> int:
     """ONE is the usual speed at this place, on this heading."""
     row, column = cell(paces, motion)
     return length(vx, vy) * ONE // int(paces[row, column, heading(vx, vy)])
+
+
+@step
+def unforeshortened(paces: Grid, motion: Record, y: int) -> int:
+    """A length up or down the picture, as it would look if it lay across it."""
+    row, column = cell(paces, motion)
+    return divide(y * int(paces[row, column, 0]), int(paces[row, column, HEADINGS - 1]))

@@ -4,58 +4,38 @@ import numpy as np
 from numba import int16, int32
 from numpy.typing import NDArray
 
-from lotwatch_edge.detectors.bays import TRIP, shown_evidence
-from lotwatch_edge.detectors.detector import Evidence, Finding
-from lotwatch_edge.detectors.fixed import ONE, clamp, remember
-from lotwatch_edge.detectors.ground import OFF_GROUND
+from lotwatch_edge.detectors.fixed import ONE, clamp
 from lotwatch_edge.detectors.motion import STEP, Steps
-from lotwatch_edge.detectors.places import STILL, Grid, cell, share_of_pace
-from lotwatch_edge.detectors.speed import running
+from lotwatch_edge.detectors.places import STILL
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
-from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD, Learned
+from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD, FeatureMap
 from lotwatch_edge.sightings import MAX_TRACKS
 from lotwatch_edge.vision.shapes import root
 
-GAIN_BITS = 16
+SCALE_BITS = 16
 SHARPNESS_BITS = 8
 FARTHEST = 32 * SPREAD  # along one input
-MOST_NOVEL = 16 * ONE  # limits what one wild step can add
-MEMORY_STEPS = 12
+MOST_GAIN = 4 * ONE  # limits what one wild step can add
 LONGEST_REST_STEPS = 32
-RUNNING = 8 * ONE // 5  # of the usual pace
+RESTING = 6  # times less gain during a stop and after it: tying a shoelace is no alarm, though staying on is
 
 Vectors = NDArray[np.int16]
 Integers = NDArray[np.int32]
 
-_KNOWN = np.dtype(TRIP.descr + [(name, np.int32) for name in ("rest", "off_ground", "turned", "speed")])
-
 
 class Sofm:
-    """Evidence is the recent distance from the best unit: ONE is that unit's own spread."""
+    """A step's gain is how much farther it is from the best unit than steps usually are, in that unit's spreads."""
 
-    def __init__(self, learned: Learned) -> None:
-        self._known = np.zeros(MAX_TRACKS, _KNOWN)
-        self._arrays = (
-            *(learned.gains, learned.weights, learned.sharpness, learned.rarity, learned.paces, learned.remoteness),
-            *(np.zeros(INPUTS, np.int16), np.zeros(len(learned.rarity), np.int32), self._known),
-        )
+    def __init__(self, learned: FeatureMap) -> None:
+        scratch = np.zeros(INPUTS, np.int16), np.zeros(len(learned.rarity), np.int32)
+        self._arrays = *learned, *scratch, np.zeros(MAX_TRACKS, np.int32)
 
-    def update(self, steps: Steps, evidence: Evidence) -> None:
-        _weigh(steps, *self._arrays, evidence)
-
-    def explain(self, slot: int) -> Finding:
-        known = self._known[slot]
-        if known["speed"] >= RUNNING:
-            return running(known["speed"])
-        if known["off_ground"]:
-            return OFF_GROUND
-        if known["turned"]:
-            return Finding("unusual_route", "Turned sharply where people do not usually turn.")
-        return Finding("unusual_route", "Moving in a direction or at a speed that is unusual here.")
+    def update(self, steps: Steps, gains: Integers) -> None:
+        _weigh(steps, *self._arrays, gains)
 
 
 @step
-def _fill_vector(motion: Record, gains: Integers, vector: Vectors) -> None:
+def _fill_vector(motion: Record, scales: Integers, vector: Vectors) -> None:
     values = (
         motion.x,
         motion.y,
@@ -67,7 +47,7 @@ def _fill_vector(motion: Record, gains: Integers, vector: Vectors) -> None:
         motion.drift_y,
     )
     for index in range(INPUTS):
-        vector[index] = clamp(values[index] * gains[index] >> GAIN_BITS, INPUT_LIMIT)
+        vector[index] = clamp(values[index] * scales[index] >> SCALE_BITS, INPUT_LIMIT)
 
 
 @step
@@ -93,43 +73,28 @@ def _least_cost(vector: Vectors, weights: Vectors, sharpness: Vectors, rarity: I
 
 
 @kernel(record(STEP)[::1], int32[::1], int16[:, ::1])
-def fill_vectors(steps: Records, gains: Integers, vectors: Vectors) -> None:
+def fill_vectors(steps: Records, scales: Integers, vectors: Vectors) -> None:
     """What the map is shown for each step; for training."""
     for index, motion in enumerate(steps):
-        _fill_vector(motion, gains, vectors[index])
+        _fill_vector(motion, scales, vectors[index])
 
 
-@kernel(
-    record(STEP)[::1],
-    *(int32[::1], int16[:, ::1], int16[:, ::1], int32[::1], int32[:, :, ::1], int32[:, ::1]),
-    *(int16[::1], int32[::1], record(_KNOWN)[::1], int32[::1]),
-)
+@kernel(record(STEP)[::1], int32[::1], int16[:, ::1], int16[:, ::1], *(int32[::1],) * 2, int16[::1], *(int32[::1],) * 3)
 def _weigh(
     steps: Records,
-    gains: Integers,
+    scales: Integers,
     weights: Vectors,
     sharpness: Vectors,
     rarity: Integers,
-    paces: Grid,
-    remoteness: Grid,
+    usual: Integers,
     vector: Vectors,
     costs: Integers,
-    slots: Records,
-    evidence: Evidence,
+    rests: Integers,
+    gains: Integers,
 ) -> None:
     for index, motion in enumerate(steps):
-        known = slots[motion.slot]
-        if motion.age == 0:
-            known.evidence = known.rest = 0
-        # A stop is the dwell detector's to judge, and it upsets the traces for a while afterwards.
-        still = share_of_pace(paces, motion, motion.vx, motion.vy) < STILL
-        known.rest = min(LONGEST_REST_STEPS, known.rest + 2) if still else max(0, known.rest - 1)
-        if not known.rest:
-            _fill_vector(motion, gains, vector)
-            novelty = min(MOST_NOVEL, root(_least_cost(vector, weights, sharpness, rarity, costs)) * ONE // SPREAD)
-            known.evidence = remember(known.evidence, novelty // motion.doubt, MEMORY_STEPS, motion.clear)
-            if known.evidence >= known.held:  # evidence that was held back is explained as it was at its peak
-                known.off_ground = remoteness[cell(remoteness, motion)] > ONE // 2
-                known.speed = share_of_pace(paces, motion, motion.trace_vx, motion.trace_vy)
-                known.turned = motion.vx * motion.drift_x + motion.vy * motion.drift_y < 0
-        evidence[index] = shown_evidence(known, motion, paces, remoteness)
+        rest = rests[motion.slot] if motion.age else 0  # a stop upsets the traces for a while afterwards
+        rests[motion.slot] = rest = min(LONGEST_REST_STEPS, rest + 2) if motion.pace < STILL else max(0, rest - 1)
+        _fill_vector(motion, scales, vector)
+        distance = root(_least_cost(vector, weights, sharpness, rarity, costs)) * ONE // SPREAD
+        gains[index] = min(MOST_GAIN, distance - usual[0]) // (RESTING if rest else 1)

@@ -6,7 +6,6 @@ import numpy as np
 from numba import int32, int64
 from numpy.typing import NDArray
 
-from lotwatch_edge.detectors.detector import Evidence
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEP, Steps
 from lotwatch_edge.detectors.places import at_edge
@@ -39,7 +38,9 @@ class Watchlist:
         bottom = PICTURE * source.height // source.width
         self._fixed = (self._watched, thresholds, round(settings.same_person_seconds * 1000), bottom, self.highest)
 
-    def update(self, time_ms: int, sightings: Sightings, steps: Steps, evidence: Evidence) -> Sequence[np.void]:
+    def update(
+        self, time_ms: int, sightings: Sightings, steps: Steps, evidence: NDArray[np.int32]
+    ) -> Sequence[np.void]:
         """The sightings that are due an alarm in this frame."""
         if not _watch(*self._fixed, time_ms, sightings, steps, evidence):
             return ()
@@ -98,7 +99,7 @@ def _watch(
     time_ms: int,
     sightings: Records,
     steps: Records,
-    evidence: Evidence,
+    evidence: NDArray[np.int32],
 ) -> int:
     """Fills `highest`, marks the tracks that are due an alarm in this frame, and counts them."""
     for sighting in sightings:

@@ -3,26 +3,24 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
 import msgspec
 import numpy as np
 import safetensors.numpy
-from msgspec import Meta
 from numpy.typing import NDArray
 
 from lotwatch_edge.metres import GroundSettings
-from lotwatch_edge.model.learned import DETECTORS, Learned, checked
+from lotwatch_edge.model.learned import Learned, checked
+from lotwatch_edge.model.sensitivity import Positive, Sensitivity
 from lotwatch_edge.sightings import PICTURE
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size, same_aspect
 
-VERSION = 1
+VERSION = 2
 LARGEST_FILE = 16 << 20  # bytes
 _BLANK = "0" * 64  # stands in for the checksum while that is worked out
-
-Positive = Annotated[int, Meta(ge=1, lt=1 << 31)]
 
 
 class Facts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -35,12 +33,10 @@ class Facts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     scale: Perspective  # what speeds are measured in
     scale_from: Literal["heights", "speeds"]
     subjects: Literal["people", "vehicles"]
-    thresholds: dict[str, Positive]  # the evidence at which each detector raises an alarm
+    sensitivity: Sensitivity
     ground: GroundSettings | None = None
 
     def __post_init__(self) -> None:
-        if self.thresholds.keys() != set(DETECTORS):
-            raise ValueError(f"its detectors are not {', '.join(DETECTORS)}")
         if max(abs(self.scale.height_at_top), abs(self.scale.slope)) > 64 * PICTURE:
             raise ValueError("its perspective is out of range")
 
@@ -51,6 +47,7 @@ class Model:
     sha256: str  # of the whole file
     facts: Facts
     learned: Learned
+    notes: bytes  # about its training, for the workstation's report
 
     @property
     def camera(self) -> str | None:
@@ -65,9 +62,10 @@ class Model:
         """How tall people look, if that was measured."""
         return self.facts.scale if self.facts.scale_from == "heights" else None
 
-    @property
-    def thresholds(self) -> NDArray[np.int64]:
-        return np.array([self.facts.thresholds[name] for name in DETECTORS], np.int64)
+    def thresholds(self, false_alarms_a_day: float | None = None) -> NDArray[np.int64]:
+        """In the order of DETECTORS."""
+        sensitivity = self.facts.sensitivity
+        return sensitivity.thresholds_at(sensitivity.walks_for(false_alarms_a_day))
 
     def check_fits(self, source: Size, camera: str | None) -> None:
         facts = self.facts
@@ -93,10 +91,11 @@ class _Header(msgspec.Struct):
     metadata: dict[str, str] = msgspec.field(name="__metadata__")
 
 
-def encode_model(facts: Facts, learned: Learned) -> bytes:
+def encode_model(facts: Facts, learned: Learned, notes: bytes = b"") -> bytes:
     # One key, because safetensors writes several in random order.
     seal = msgspec.json.encode({"checksum": _BLANK, "facts": facts, "version": VERSION}, order="sorted")
-    arrays = {name: np.ascontiguousarray(array) for name, array in learned._asdict().items()}
+    arrays = {name: np.ascontiguousarray(array) for name, array in learned.arrays().items()}
+    arrays["notes"] = np.frombuffer(notes, np.uint8)
     blank = safetensors.numpy.save(arrays, {"lotwatch": seal.decode()})
     return blank.replace(_BLANK.encode(), hashlib.sha256(blank).hexdigest().encode(), 1)
 
@@ -109,14 +108,18 @@ def decode_model(data: bytes, name: str) -> Model:
         raise InputError(f"{name}: not a Lotwatch model, or a damaged one") from error
     if seal.version > VERSION:
         raise InputError(f"{name}: model format {seal.version} is newer than this Lotwatch reads ({VERSION}); upgrade")
+    if seal.version < VERSION:
+        raise InputError(f"{name}: model format {seal.version} is from before the first release; train it again")
     if hashlib.sha256(data.replace(seal.checksum.encode(), _BLANK.encode(), 1)).hexdigest() != seal.checksum:
         raise InputError(f"{name}: the model is damaged or cut short: its checksum does not match")
     try:
         facts = msgspec.json.decode(seal.facts, type=Facts)
-        learned = checked(safetensors.numpy.load(data))
+        arrays = safetensors.numpy.load(data)
+        notes = arrays.pop("notes").tobytes()
+        learned = checked(arrays)
     except (ValueError, KeyError, safetensors.SafetensorError) as error:
         raise InputError(f"{name}: not a valid model: {error}") from error
-    return Model(name, hashlib.sha256(data).hexdigest(), facts, learned)
+    return Model(name, hashlib.sha256(data).hexdigest(), facts, learned, notes)
 
 
 def load_model(path: Path) -> Model:

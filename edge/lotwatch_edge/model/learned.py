@@ -5,33 +5,68 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-DETECTORS = ("sofm", "ground", "speed", "dwell")
+DETECTORS = ("sofm", "hierarchy", "ground", "speed", "dwell", "wander")
 INPUTS = 8  # of the map: position, velocity and the trace of each, in x and y
 INPUT_LIMIT = (1 << 14) - 1  # the difference of two inputs fits 16 bits
 SPREAD = 64  # distances from a unit are in 1/SPREAD of its own spread
 HEADINGS = 4
+REMOTE = 64  # distances from the paths are in 1/REMOTE of a height
+LAYERS = 3
+DIRECTIONS = 4  # right, left, down and up
+FULL = 255  # the strongest weight in the hierarchy
 MOST_UNITS = 4096
 
 
-class Learned(NamedTuple):
-    gains: NDArray[np.int32]  # from a step's units to the map's
+class Habits(NamedTuple):
+    """What is usual, by place."""
+
+    paces: NDArray[np.int32]  # the usual speed, by heading too
+    impatience: NDArray[np.int32]  # how much waiting counts
+    remoteness: NDArray[np.uint8]  # from the training paths
+    gates: NDArray[np.uint8]  # 1 where many tracks begin or end
+
+
+class FeatureMap(NamedTuple):
+    scales: NDArray[np.int32]  # from a step's units to the map's
     weights: NDArray[np.int16]  # of the map's units
     sharpness: NDArray[np.int16]  # the inverse of each unit's spread along each input
     rarity: NDArray[np.int32]  # added to the squared distance from a unit that few tracks visit
-    paces: NDArray[np.int32]  # the usual speed, by place and heading
-    impatience: NDArray[np.int32]  # how much waiting counts, by place
-    remoteness: NDArray[np.int32]  # from the nearest training path, by place
+    usual: NDArray[np.int32]  # the distance that most training steps stay within
+
+
+class Network(NamedTuple):
+    """The hierarchy. The last index of the weights is the unit that they lead to."""
+
+    stride: NDArray[np.int32]  # steps at the usual pace from one tick to the next
+    fields: NDArray[np.uint8]  # from each cell and direction to the first layer
+    synapses: NDArray[np.uint8]  # from each layer to the next
+    lateral: NDArray[np.uint8]  # by layer, later chunk and earlier chunk: excitation less inhibition
+
+
+class Learned(NamedTuple):
+    habits: Habits
+    sofm: FeatureMap
+    network: Network
+
+    def arrays(self) -> dict[str, NDArray[np.generic]]:
+        return {name: array for part in self for name, array in part._asdict().items()}
 
 
 # Type, shape, least and greatest value. A name in a shape stands for the same number wherever it appears.
 _LAYOUT: dict[str, tuple[type, tuple[int | str, ...], int, int]] = {
-    "gains": (np.int32, (INPUTS,), 0, 1 << 24),
+    "paces": (np.int32, ("rows", "columns", HEADINGS), 1, 1 << 16),
+    "impatience": (np.int32, ("rows", "columns"), 0, 1 << 16),
+    "remoteness": (np.uint8, ("fine rows", "fine columns"), 0, 255),
+    "gates": (np.uint8, ("fine rows", "fine columns"), 0, 1),
+    "scales": (np.int32, (INPUTS,), 0, 1 << 24),
     "weights": (np.int16, (INPUTS, "units"), -INPUT_LIMIT, INPUT_LIMIT),
     "sharpness": (np.int16, (INPUTS, "units"), 0, (1 << 15) - 1),
     "rarity": (np.int32, ("units",), 0, 1 << 24),
-    "paces": (np.int32, ("rows", "columns", HEADINGS), 1, 1 << 16),
-    "impatience": (np.int32, ("rows", "columns"), 0, 1 << 16),
-    "remoteness": (np.int32, ("fine rows", "fine columns"), 0, 1 << 16),
+    "usual": (np.int32, (1,), 0, 1 << 16),
+    "stride": (np.int32, (1,), 1, 64),
+    "fields": (np.uint8, ("field rows", "field columns", DIRECTIONS, "chunks"), 0, FULL),
+    "synapses": (np.uint8, (LAYERS - 1, "chunks", "chunks"), 0, FULL),
+    "lateral": (np.uint8, (LAYERS, "chunks", "chunks"), 0, FULL),
 }
 
 
@@ -39,14 +74,20 @@ def checked(arrays: dict[str, NDArray[np.generic]]) -> Learned:
     """Kernels check no bounds, so anything out of shape or range is a ValueError here."""
     if arrays.keys() != _LAYOUT.keys():
         raise ValueError(f"its arrays are not {', '.join(_LAYOUT)}")
-    sizes: dict[int | str, int] = {INPUTS: INPUTS, HEADINGS: HEADINGS}
+    sizes: dict[int | str, int] = {}
     for name, (dtype, shape, least, greatest) in _LAYOUT.items():
         array = arrays[name]
-        expected = tuple(sizes.setdefault(axis, size) for axis, size in zip(shape, array.shape, strict=False))
+        expected = tuple(
+            sizes.setdefault(axis, size) if isinstance(axis, str) else axis
+            for axis, size in zip(shape, array.shape, strict=False)
+        )
         if array.dtype != dtype or array.ndim != len(shape) or array.shape != expected or not array.size:
             raise ValueError(f"{name} has the wrong type or shape")
         if int(array.min()) < least or int(array.max()) > greatest:
             raise ValueError(f"{name} is out of range")
-    if sizes["units"] > MOST_UNITS:
-        raise ValueError(f"its map has more than {MOST_UNITS} units")
-    return Learned(*(np.array(arrays[name], order="C") for name in Learned._fields))
+    if max(sizes["units"], sizes["chunks"]) > MOST_UNITS:
+        raise ValueError(f"a network has more than {MOST_UNITS} units")
+    habits, sofm, network = (
+        [np.array(arrays[name], order="C") for name in part._fields] for part in (Habits, FeatureMap, Network)
+    )
+    return Learned(Habits(*habits), FeatureMap(*sofm), Network(*network))

@@ -17,7 +17,7 @@ from lotwatch_tools.evaluation.variants import resized
 from lotwatch_tools.progress import with_progress
 from lotwatch_tools.simulator.export import TRACKS, export
 from lotwatch_tools.simulator.simulation import Simulation
-from lotwatch_tools.training.fitting import fit_model
+from lotwatch_tools.training.fitting import Wishes, fit_model
 from lotwatch_tools.training.inputs import find_sources, gather
 
 MOST_FRAMES = 2000  # 330 MB at the largest analysis size
@@ -64,7 +64,7 @@ def quick_model() -> Model:
     with TemporaryDirectory() as folder:
         export(simulation, Path(folder), tracks_only=True)
         footage = gather(find_sources([Path(folder) / TRACKS]), Config(), simulation.geometry.source, None)
-    trained = fit_model(footage, None)
+    trained = fit_model(footage, Wishes())
     return decode_model(encode_model(replace(trained.facts, scale_from="speeds"), trained.learned), "quick model")
 
 

@@ -128,9 +128,14 @@ def _kinds(cells: tuple[str, ...]) -> Floats:
     return np.array([kinds[cell] for cell in cells])
 
 
+def id_key(typed: str) -> str:
+    """The same for spellings of an id that look the same."""
+    return " ".join(unicodedata.normalize("NFC", typed).split())
+
+
 def _natural_ids(typed: list[str]) -> tuple[list[str], Floats]:
-    """The ids with 9 before 10, and each spelling's place among them. Spellings that look the same are one id."""
-    keys = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in typed]
+    """The ids with 9 before 10, and each spelling's place among them."""
+    keys = [id_key(cell) for cell in typed]
     spellings = dict(zip(reversed(keys), reversed(typed), strict=True))
     ordered = sorted(spellings, key=lambda key: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), key), key))
     places = {key: place for place, key in enumerate(ordered)}

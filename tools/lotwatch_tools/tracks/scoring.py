@@ -6,20 +6,25 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from lotwatch_edge.detectors.detector import Evidence
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEPS_A_SECOND, Steps, steps_of, steps_until
-from lotwatch_edge.detectors.panel import make_detectors, scores_of
+from lotwatch_edge.detectors.panel import COUNTED, DWELL, UNEXCUSED, Evidence, Panel
 from lotwatch_edge.files import whole_file
 from lotwatch_edge.model.file import Model
 from lotwatch_edge.model.learned import DETECTORS, Learned
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
+from lotwatch_tools.tracks.cells import Floats
 from lotwatch_tools.tracks.file import TrackFile
 from lotwatch_tools.tracks.recorded import Tracks, starts_of
 
 LONGEST_TRACK_DAYS = 14  # a track's steps are all in memory at once
+BEND = 4
+DAWDLING = 0.3  # of the usual pace
+IDLE_S = 20
+MOST_IDLENESS = 0.1
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -32,14 +37,12 @@ class Verdict(NamedTuple):
 
 
 def evidence_of(steps: Steps, learned: Learned) -> Evidence:
-    """A row for each detector."""
-    evidence = np.zeros((len(DETECTORS), len(steps)), np.int32)
-    for detector, row in zip(make_detectors(learned), evidence, strict=True):
-        detector.update(steps, row)
+    evidence = Panel.room_for(len(steps))
+    Panel(learned).update(steps, evidence)
     return evidence
 
 
-def judge_file(file: TrackFile, size: Size, model: Model) -> list[Verdict]:
+def judge_file(file: TrackFile, size: Size, model: Model, false_alarms_a_day: float | None = None) -> list[Verdict]:
     """One for each of the file's ids."""
     tracks = file.tracks(size)
     verdicts = [Verdict()] * len(file.ids)
@@ -47,30 +50,45 @@ def judge_file(file: TrackFile, size: Size, model: Model) -> list[Verdict]:
         if steps_until(*batch)[-1] > LONGEST_TRACK_DAYS * 86_400 * STEPS_A_SECOND:
             longest = file.ids[batch.sightings["track"][-1] - 1]
             raise InputError(f"{file.path}: track {longest!r} goes on for over {LONGEST_TRACK_DAYS} days")
-        for track, verdict in _judge_tracks(batch, model, file.start_s):
+        for track, verdict in _judge_tracks(batch, model, model.thresholds(false_alarms_a_day), file.start_s):
             verdicts[track - 1] = verdict
     return verdicts
 
 
-def _judge_tracks(tracks: Tracks, model: Model, start_s: float) -> Iterator[tuple[int, Verdict]]:
+def _judge_tracks(
+    tracks: Tracks, model: Model, thresholds: NDArray[np.int64], start_s: float
+) -> Iterator[tuple[int, Verdict]]:
     steps = steps_of(*tracks, model.facts.scale)
     if not len(steps):
         return
     owners = tracks.sightings["track"][steps["row"]]
     starts = starts_of(owners)
-    shares = evidence_of(steps, model.learned).astype(np.int64) * ONE // model.thresholds[:, None]
-    np.minimum(shares, ONE - 1, out=shares, where=steps["settled"] == 0)
-    detectors = make_detectors(model.learned)
-    peaks = np.maximum.reduceat(shares, starts, axis=1).T.tolist()
-    for start, end, peak in zip(starts, [*starts[1:], len(steps)], peaks, strict=True):
-        verdict = Verdict(scores_of(peak), judged=True)
-        if max(peak) >= ONE:
+    evidence, panel = evidence_of(steps, model.learned), Panel(model.learned)
+    shares = evidence[COUNTED].astype(np.int64) * steps["settled"] * ONE // thresholds[:, None]
+    counted = np.maximum.reduceat(shares, starts, axis=1) / ONE
+    unexcused = np.maximum.reduceat(evidence[UNEXCUSED], starts, axis=1) / thresholds[:, None]
+    scores = np.where(counted >= 1, counted, _short_of_alarm(unexcused))
+    scores[DWELL] = np.where(counted[DWELL] >= 1, counted[DWELL], np.maximum(scores[DWELL], _idleness(steps, starts)))
+    for start, end, own in zip(starts, [*starts[1:], len(steps)], scores.T.tolist(), strict=True):
+        verdict = Verdict(tuple(own), judged=True)
+        if max(own) >= 1:
             first = start + int((shares[:, start:end].max(axis=0) >= ONE).argmax())
-            detector = detectors[shares[:, first].argmax()]
-            detector.update(steps[start : first + 1], np.zeros(first + 1 - start, np.int32))  # as it was at the alarm
+            panel.update(steps[start : first + 1], Panel.room_for(first + 1 - start))  # as it was at the alarm
             alarm_time = start_s + tracks.times_ms[steps["row"][first]] / 1000
-            verdict = Verdict(verdict.scores, True, float(alarm_time), *detector.explain(0))
+            verdict = Verdict(verdict.scores, True, float(alarm_time), *panel.explain(0, thresholds))
         yield int(owners[start]), verdict
+
+
+def _short_of_alarm(shares: Floats) -> Floats:
+    """Under 1 and in the same order, even where the evidence was excused. A little evidence says next to nothing."""
+    return np.asarray(np.minimum(1 - 1 / (1 + shares**BEND), 0.999999))
+
+
+def _idleness(steps: Steps, starts: NDArray[np.intp]) -> Floats:
+    """Ranks the tracks that come near no alarm by how far behind a dawdler they end, which only their end can tell."""
+    east, south = (np.add.reduceat(steps[way] / ONE * steps["trace_pace"] / ONE, starts) for way in ("east", "south"))
+    behind_s = (np.diff(starts, append=len(steps)) - np.hypot(east, south) / DAWDLING) / STEPS_A_SECOND
+    return np.asarray(MOST_IDLENESS * (1 + behind_s / (np.abs(behind_s) + IDLE_S)) / 2)
 
 
 def write_verdicts(path: Path, ids: list[str], verdicts: list[Verdict]) -> None:

@@ -18,16 +18,18 @@ class Watched(NamedTuple):
     tracks: Tracks
     background: Image
     damage: str | None
+    seconds: float
 
 
 def watch(path: Path, fps: float | None, config: Config) -> Watched:
     recording = Recording(path, fps)
     pipeline = Pipeline(recording.geometry, config, None)
-    rows, times_ms = bytearray(), []
+    rows, times_ms, seconds = bytearray(), [], 0.0
     for frame in with_progress(recording, f"Tracking {path.name}", recording.frame_count):
         sightings = pipeline.process(frame).sightings
+        seconds = frame.time
         rows += sightings.tobytes()
         times_ms += [round(frame.time * 1000)] * len(sightings)
     tracks = Tracks.in_order(np.frombuffer(rows, SIGHTING), np.array(times_ms, np.int64))
     tracks.sightings["slot"] = 0
-    return Watched(tracks, pipeline.background.copy(), recording.damage)
+    return Watched(tracks, pipeline.background.copy(), recording.damage, seconds)

@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lotwatch_edge.detectors.bearings import Bearings
 from lotwatch_edge.detectors.motion import LONGEST_GAP_MS, steps_of, steps_until
+from lotwatch_edge.detectors.panel import COUNTED
 from lotwatch_edge.model.file import Facts
 from lotwatch_edge.model.learned import DETECTORS, Learned
 from lotwatch_edge.sightings import Kind
@@ -15,33 +17,48 @@ from lotwatch_hw.frames import Size
 from lotwatch_tools.progress import with_progress
 from lotwatch_tools.tracks.recorded import Tracks, starts_of
 from lotwatch_tools.tracks.scoring import evidence_of
-from lotwatch_tools.training.calibration import Calibration, calibrate
+from lotwatch_tools.training.calibration import Peaks, calibrate
+from lotwatch_tools.training.choices import Choices
+from lotwatch_tools.training.chunking import fit_network
 from lotwatch_tools.training.habits import fit_habits, typical_pace
 from lotwatch_tools.training.inputs import Footage
 from lotwatch_tools.training.kohonen import fit_map
 from lotwatch_tools.training.scale import fit_scale
+from lotwatch_tools.training.screening import Aside, HeldOut, find_atypical, find_broken
 from lotwatch_tools.training.walks import Walks
 
 SEED = 1
 FOLDS = 5
 RUNS_A_FOLD = 4  # of consecutive tracks: people who walk together must be held out together
 SHORTEST_MS = 2000
-MOST_STEPS = 1_500_000  # 100 hours of walking; past that, tracks are drawn at random
-MOST_FITTED_STEPS = 400_000
+MOST_STEPS = 1_000_000  # 70 hours of walking; past that, tracks are drawn at random
+MOST_FITTED_STEPS = 200_000
+KEPT_COPIES = 6  # a track that the user vouches for teaches as much as a path does
+DAY_S = 86_400
+
+
+class Wishes(NamedTuple):
+    """What the user asks of a model."""
+
+    camera: str | None = None
+    false_alarms_a_day: float | None = None
+    walks_a_day: int | None = None  # in place of the footage's own rate
+    choices: Choices = Choices()
 
 
 class Trained(NamedTuple):
     facts: Facts
     learned: Learned
-    calibration: Calibration
-    walks: Walks
+    walks: Walks  # of every usable track, set aside or not; an owner is an index into Footage.names, plus 1
+    aside: dict[int, Aside]  # by owner
+    peaks: Peaks  # against each track that the thresholds rest on, when it was held out
     too_short: int  # tracks
     vehicles: int  # tracks left out
 
 
-def fit_model(footage: Footage, camera: str | None) -> Trained:
+def fit_model(footage: Footage, wishes: Wishes) -> Trained:
     random = np.random.default_rng(SEED)
-    everything, size = footage.tracks, footage.size
+    everything, size, (keep, drop) = footage.tracks, footage.size, wishes.choices
     seen = everything.sightings
     as_person, as_vehicle = (np.bincount(seen["track"], seen["kind"] == kind) for kind in (Kind.PERSON, Kind.VEHICLE))
     on_foot = (as_person >= np.maximum(as_vehicle, 1))[seen["track"]]
@@ -52,26 +69,40 @@ def fit_model(footage: Footage, camera: str | None) -> Trained:
         raise InputError(f"{footage.name}: {_why_unusable(everything)}")
     vehicles = int((as_vehicle > as_person).sum()) if people else 0
     too_short = everything.number - vehicles - tracks.number
+    walks_a_day = wishes.walks_a_day or max(1, round(tracks.number * DAY_S / (footage.seconds or DAY_S)))
 
-    tracks = _drawn(tracks, random)
-    scale, scale_from = fit_scale(tracks, people)
+    tracks = _drawn(tracks, keep, random)
+    wanted = ~np.isin(tracks.sightings["track"], list(drop))
+    if not wanted.any():
+        raise InputError(f"{footage.name}: no usable track is left after --drop")
+    scale, scale_from = fit_scale(tracks.only(wanted), people)
     steps = steps_of(*tracks, scale)
     walks = Walks(steps, tracks.sightings["track"][steps["row"]])
-    if not (steps["vx"].any() or steps["vy"].any()):
+    normal = walks.without(drop)
+    if not (normal.steps["vx"].any() or normal.steps["vy"].any()):
         raise InputError(f"{footage.name}: no usable track: nothing moves")
-    calibration = calibrate(_held_out_peaks(walks, size, scale, random))
+
+    # Broken tracks teach nothing, but the camera will meet more of them, so the thresholds must allow for them.
+    aside = {owner: why for owner, why in find_broken(normal).items() if owner not in keep}
+    trainer = _Trainer(size, scale, keep, random)
+    held_out = trainer.hold_out(normal, set(aside), "Screening")
+    if atypical := find_atypical(held_out):
+        aside, normal = aside | atypical, normal.without(set(atypical))
+        held_out = trainer.hold_out(normal, set(aside), "Calibrating")
     facts = Facts(
-        camera=camera,
+        camera=wishes.camera,
         width=size.width,
         height=size.height,
         size_known=footage.size_known,
         scale=scale,
         scale_from=scale_from,
         subjects="people" if people else "vehicles",
-        thresholds=calibration.thresholds,
+        sensitivity=calibrate(held_out.peaks, len(atypical), min(walks_a_day, 1 << 30), wishes.false_alarms_a_day),
         ground=footage.ground,
     )
-    return Trained(facts, _fit(walks, size, scale, random), calibration, walks, too_short, vehicles)
+    learned = trainer.fit(normal, set(aside))
+    aside |= dict.fromkeys(drop & set(walks.owners.tolist()), Aside("dropped", "Named in --drop."))
+    return Trained(facts, learned, walks, aside, held_out.peaks, too_short, vehicles)
 
 
 def _long_enough(tracks: Tracks) -> Tracks:
@@ -90,32 +121,54 @@ def _why_unusable(tracks: Tracks) -> str:
     return f"no usable track: none of the {tracks.number} lasts {SHORTEST_MS // 1000} s"
 
 
-def _drawn(tracks: Tracks, random: np.random.Generator) -> Tracks:
+def _drawn(tracks: Tracks, keep: frozenset[int], random: np.random.Generator) -> Tracks:
     """Bounds the time and memory of training. Of a track that alone is too long, the start is kept."""
     until = steps_until(*tracks)
     if until[-1] <= MOST_STEPS:
         return tracks
     starts = starts_of(tracks.sightings["track"])
-    lengths = np.diff(starts, append=len(until))
-    rows = np.argsort(np.repeat(random.random(len(starts)), lengths), kind="stable")
+    turns = random.random(len(starts)) - np.isin(tracks.sightings["track"][starts], list(keep))
+    rows = np.argsort(np.repeat(turns, np.diff(starts, append=len(until))), kind="stable")
     return tracks.only(np.sort(rows[np.diff(until, prepend=0)[rows].cumsum() <= MOST_STEPS]))
 
 
-def _fit(walks: Walks, size: Size, scale: Perspective, random: np.random.Generator) -> Learned:
-    if len(walks.steps) > MOST_FITTED_STEPS:
-        walks = walks.only(np.sort(random.choice(len(walks.steps), MOST_FITTED_STEPS, replace=False)))
-    pace = typical_pace(walks)
-    return Learned(*fit_map(walks, size, pace, random), *fit_habits(walks, size, scale, pace))
+class _Trainer(NamedTuple):
+    size: Size
+    scale: Perspective
+    keep: frozenset[int]
+    random: np.random.Generator
 
+    def fit(self, walks: Walks, unfit: set[int], wanted: NDArray[np.bool_] | bool = True) -> Learned:
+        """On the `wanted` steps. Where that would leave nothing, unfit tracks and guessed steps are used after all."""
+        wanted = np.broadcast_to(wanted, len(walks.owners))
+        sound = wanted & ~np.isin(walks.owners, list(unfit)) & (walks.steps["bridged"] == 0)
+        rows = np.flatnonzero(sound if sound.any() else wanted)
+        kept = walks.only(np.isin(walks.owners, list(self.keep)) & sound)
+        if len(rows) > MOST_FITTED_STEPS:
+            turns = self.random.random(walks.owners.max() + 1)[walks.owners[rows]]
+            rows = np.sort(rows[np.argsort(turns, kind="stable")[:MOST_FITTED_STEPS]])
+        walks = Walks.joined([walks.only(rows), *[kept] * (KEPT_COPIES - 1)])
+        pace = typical_pace(walks)
+        habits = fit_habits(walks, self.size, self.scale, pace)
+        Bearings(habits).take(walks.steps)
+        sofm = fit_map(walks, self.size, pace, self.random)
+        return Learned(habits, sofm, fit_network(walks, self.size, habits, self.random))
 
-def _held_out_peaks(walks: Walks, size: Size, scale: Perspective, random: np.random.Generator) -> NDArray[np.int32]:
-    """Each track is judged by a model fitted without it. A lone track leaves nothing to fit."""
-    starts = starts_of(walks.owners)
-    peaks = [np.zeros((len(DETECTORS), 0), np.int32)]
-    run = max(1, len(starts) // (FOLDS * RUNS_A_FOLD))
-    folds = np.repeat(np.arange(len(starts)) // run % FOLDS, np.diff(starts, append=len(walks.owners)))
-    for fold in with_progress(range(min(FOLDS, len(starts)) if len(starts) > 1 else 0), "Calibrating"):
-        held_out = walks.only(folds == fold)
-        evidence = evidence_of(held_out.steps, _fit(walks.only(folds != fold), size, scale, random))
-        peaks.append(np.maximum.reduceat(evidence, starts_of(held_out.owners), axis=1))
-    return np.concatenate(peaks, axis=1)
+    def hold_out(self, walks: Walks, unfit: set[int], doing: str) -> HeldOut:
+        """Each track is judged by a model fitted without it. A lone track leaves nothing to fit.
+
+        Kept tracks are always fitted and never judged: the user has said that they raise no threshold.
+        """
+        starts = starts_of(walks.owners)
+        judged = ~np.isin(walks.owners[starts], list(self.keep))
+        run = max(1, judged.sum() // (FOLDS * RUNS_A_FOLD))
+        turns = np.where(judged, (judged.cumsum() - 1) // run % FOLDS, FOLDS)
+        folds = np.repeat(turns, np.diff(starts, append=len(walks.owners)))
+        parts = [HeldOut(walks.owners[:0], np.zeros((len(DETECTORS), 0), np.int32), np.zeros(0, np.int32))]
+        for fold in with_progress(range(min(FOLDS, judged.sum()) if len(starts) > 1 else 0), doing):
+            steps, owners = walks.only(folds == fold)
+            evidence = evidence_of(steps, self.fit(walks, unfit, folds != fold))[COUNTED] * steps["settled"]
+            firsts = starts_of(owners)
+            peaks, stops = (np.maximum.reduceat(each, firsts, axis=-1) for each in (evidence, steps["stops"]))
+            parts.append(HeldOut(owners[firsts], peaks, stops))
+        return HeldOut(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))

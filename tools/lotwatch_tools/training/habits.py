@@ -3,23 +3,25 @@
 import math
 
 import numpy as np
-from numba import int32, int64
 from numpy.typing import NDArray
 from scipy.ndimage import distance_transform_edt, gaussian_filter
+from scipy.spatial import KDTree
 
 from lotwatch_edge.detectors.fixed import ONE
-from lotwatch_edge.detectors.motion import STEP, STEPS_A_SECOND
-from lotwatch_edge.detectors.places import STILL, Grid, cell, heading
-from lotwatch_edge.kernels import Records, kernel, record
-from lotwatch_edge.model.learned import HEADINGS
+from lotwatch_edge.detectors.motion import STEPS_A_SECOND
+from lotwatch_edge.detectors.places import STILL, Bytes
+from lotwatch_edge.model.learned import HEADINGS, REMOTE, Habits
 from lotwatch_edge.sightings import PICTURE
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_hw.frames import Size
-from lotwatch_tools.training.walks import Walks
+from lotwatch_tools.tracks.recorded import starts_of
+from lotwatch_tools.training.walks import Walks, places_of
 
 CELLS = 32  # along the picture's longer side
-FINE_CELLS = 96
-MOST_REMOTE = 16  # heights
+FINE_CELLS = 160
+MANY_TRACKS = 100
+GATE_SHARE, FEWEST_AT_A_GATE = 0.04, 6  # of all beginnings and ends lie within a height of a usual way in or out
+GATE_REACH = 0.4  # heights
 BLUR_CELLS = 1.0
 PRIOR_VOTES = 2.0  # a place's habit is its own once many more tracks than this have passed
 # Of log speed: each round closes in on the commonest pace, past standers and cyclists.
@@ -36,9 +38,8 @@ def typical_pace(walks: Walks) -> float:
     return max(SLOWEST_PACE, float(np.median(squares[sums > 0] / sums[sums > 0]))) if sums.any() else ONE
 
 
-def fit_habits(walks: Walks, size: Size, scale: Perspective, pace: float) -> tuple[Grid, Grid, Grid]:
-    """Paces, impatience and remoteness."""
-    shape, places = _places(walks, size, CELLS)
+def fit_habits(walks: Walks, size: Size, scale: Perspective, pace: float) -> Habits:
+    shape, places = places_of(walks, size, CELLS)
     speeds = np.hypot(walks.steps["vx"], walks.steps["vy"])
 
     paces = np.full(shape, pace)
@@ -54,32 +55,39 @@ def fit_habits(walks: Walks, size: Size, scale: Perspective, pace: float) -> tup
     waited = still * np.minimum(1 / STEPS_A_SECOND, LONGEST_WAIT_S * votes)
     waits = _nearby(cells, waited, shape[:2]) / (_nearby(cells, votes, shape[:2]) + PRIOR_VOTES)
     impatience = ONE / (1 + waits / HALVING_WAIT_S)
-    return (
+    return Habits(
         np.rint(paces.clip(SLOWEST_PACE, 32 * ONE)).astype(np.int32),
         np.rint(impatience).astype(np.int32),
-        np.rint(_remoteness(walks, size, scale, paces) * ONE).astype(np.int32),
+        *_ground(walks, size, scale, paces),
     )
 
 
-def _places(walks: Walks, size: Size, cells: int) -> tuple[tuple[int, int, int], NDArray[np.int64]]:
-    """The shape of a grid of rows, columns and headings, and each step's flat index in it."""
-    columns = max(1, round(cells * size.width / max(size)))
-    shape = (min(4 * cells, math.ceil(columns * size.height / size.width)), columns, HEADINGS)
-    places = np.zeros(len(walks.steps), np.int64)
-    _locate(walks.steps, np.zeros(shape, np.int32), places)
-    return shape, places
-
-
-def _remoteness(walks: Walks, size: Size, scale: Perspective, paces: NDArray[np.float64]) -> NDArray[np.float64]:
-    """In heights. Ground that is seen at a slant is foreshortened as much as walks up and down the picture are."""
-    (rows, columns, _), places = _places(walks, size, FINE_CELLS)
-    untrodden = np.ones((rows, columns), np.bool_)
-    untrodden.flat[places // HEADINGS] = False
-    slant = np.clip(np.median(paces[..., 0] / paces[..., -1]), 1, 4)
-    side = PICTURE / columns
+def _ground(walks: Walks, size: Size, scale: Perspective, paces: NDArray[np.float64]) -> tuple[Bytes, Bytes]:
+    """Remoteness and gates. Ground seen at a slant is foreshortened as much as walks up and down the picture are."""
+    (rows, columns, _), places = places_of(walks, size, FINE_CELLS)
+    cells, starts = places // HEADINGS, starts_of(walks.owners)
+    slant, side = np.clip(np.median(paces[..., 0] / paces[..., -1]), 1, 3), PICTURE / columns
     smallest = np.percentile(walks.steps["height"], 1)  # nobody has been measured farther away
     heights = np.array([[max(smallest, scale.height_at(round((row + 0.5) * side)))] for row in range(rows)])
-    return np.asarray(np.minimum(MOST_REMOTE, distance_transform_edt(untrodden, (slant * side, side)) / heights))
+
+    def heights_from(marked: NDArray[np.int64]) -> NDArray[np.float64]:
+        unmarked = np.ones((rows, columns), np.bool_)
+        unmarked.flat[marked] = False
+        return np.asarray(distance_transform_edt(unmarked, (slant * side, side)) / heights if len(marked) else np.inf)
+
+    if len(starts) < MANY_TRACKS:
+        remoteness = heights_from(cells)
+    else:  # one stray track makes no path
+        thirds = np.repeat(np.arange(len(starts)) % 3, np.diff(starts, append=len(cells)))
+        remoteness = np.median([heights_from(cells[thirds == third]) for third in range(3)], axis=0)
+    ends = np.concatenate([starts, np.roll(starts, -1) - 1])
+    reach = walks.steps["height"][ends] / side
+    points = np.column_stack(np.divmod(cells[ends], columns)) * (slant, 1)
+    crowd = KDTree(points).query_ball_point(points, reach, return_length=True)
+    gates = heights_from(cells[ends][crowd >= max(FEWEST_AT_A_GATE, GATE_SHARE * len(ends))]) < GATE_REACH
+    return np.rint(remoteness * REMOTE).clip(0, 255).astype(np.uint8), np.broadcast_to(gates, (rows, columns)).astype(
+        np.uint8
+    )
 
 
 def _by_place(
@@ -99,10 +107,3 @@ def _by_place(
 def _nearby(places: NDArray[np.int64], weights: NDArray[np.float64], shape: tuple[int, ...]) -> NDArray[np.float64]:
     sums = np.bincount(places, weights, math.prod(shape)).reshape(shape)
     return np.asarray(gaussian_filter(sums, (BLUR_CELLS, BLUR_CELLS, 0)[: len(shape)]), np.float64)
-
-
-@kernel(record(STEP)[::1], int32[:, :, ::1], int64[::1])
-def _locate(steps: Records, grid: Grid, places: NDArray[np.int64]) -> None:
-    for index, motion in enumerate(steps):
-        row, column = cell(grid, motion)
-        places[index] = (row * grid.shape[1] + column) * HEADINGS + heading(motion.vx, motion.vy)

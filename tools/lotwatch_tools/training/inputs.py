@@ -1,7 +1,11 @@
 """Gathering the tracks of one view from videos, folders and track files."""
 
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
+
+import numpy as np
 
 from lotwatch_edge.config import Config
 from lotwatch_edge.metres import GroundSettings
@@ -10,8 +14,9 @@ from lotwatch_hw.frames import Image, Size, same_aspect
 from lotwatch_tools.receiver.store import OWN_FOLDER
 from lotwatch_tools.replay.folder import ANNOTATED, SUMMARY, TRACKS
 from lotwatch_tools.tracks.file import read_track_file
-from lotwatch_tools.tracks.recorded import Tracks
+from lotwatch_tools.tracks.recorded import Tracks, starts_of
 
+OWN_CLOCKS_MS = 2000
 TRACK_SUFFIXES = {".csv", ".tsv", ".txt"}
 VIDEO_SUFFIXES = {
     *(".264", ".265", ".3gp", ".asf", ".avi", ".dav", ".flv", ".h264", ".h265", ".hevc", ".m2ts", ".m4v", ".mjpeg"),
@@ -28,6 +33,12 @@ class Source(NamedTuple):
         return self.path.suffix.lower() in TRACK_SUFFIXES and not self.path.is_dir()
 
 
+class TrackName(NamedTuple):
+    source: str  # the name of its file; the path as given, where two have the same name
+    id: str  # as in the track file, or as `replay` without a model numbers it
+    start_s: float
+
+
 class Footage(NamedTuple):
     name: str  # for messages
     tracks: Tracks
@@ -36,6 +47,8 @@ class Footage(NamedTuple):
     background: Image | None
     warnings: list[str]
     ground: GroundSettings | None = None
+    names: Sequence[TrackName] = ()  # of each track, in order
+    seconds: float | None = None  # for which the view was watched, if the inputs say
 
 
 def find_sources(inputs: list[Path]) -> list[Source]:
@@ -93,17 +106,43 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
         else:
             file.check_extent()
     parts = [file.tracks(picture) for file in files]
+    alike = Counter(source.path.name for source in sources)
+    called = {source.path: str(source.path) if alike[source.path.name] > 1 else source.path.name for source in sources}
+    names = [
+        name
+        for file, part in zip(files, parts, strict=True)
+        for name in _names(called[file.path], part, file.ids, file.start_s)
+    ]
+    spans = [_span_s(part) for part in parts]
     background = None
     for path in videos:
         from lotwatch_tools.tracks.video import watch  # the decoder and the vision kernels are slow to load
 
         watched = watch(path, fps, config)
         parts.append(watched.tracks)
+        names += _names(called[path], watched.tracks, None, 0)
+        spans.append(watched.seconds)
         background = watched.background
         if watched.damage:
             warnings.append(f"{watched.damage}; what could be read was used")
     name = str(sources[0].path) + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
-    return Footage(name, Tracks.joined(parts), picture, view is not None, background, warnings, config.ground)
+    tracks, seconds = Tracks.joined(parts), sum(spans) if all(spans) else None
+    return Footage(name, tracks, picture, view is not None, background, warnings, config.ground, names, seconds)
+
+
+def _names(source: str, tracks: Tracks, ids: list[str] | None, start_s: float) -> list[TrackName]:
+    starts = starts_of(tracks.sightings["track"])
+    numbers, times_s = tracks.sightings["track"][starts].tolist(), (start_s + tracks.times_ms[starts] / 1000).tolist()
+    return [
+        TrackName(source, ids[number - 1] if ids else str(number), time_s)
+        for number, time_s in zip(numbers, times_s, strict=True)
+    ]
+
+
+def _span_s(tracks: Tracks) -> float:
+    """Of a track file; 0 if its tracks have clocks of their own, so that most begin together."""
+    begins_ms = tracks.times_ms[starts_of(tracks.sightings["track"])]
+    return 0 if np.median(begins_ms) <= OWN_CLOCKS_MS else float(tracks.times_ms.max()) / 1000
 
 
 def _readable(videos: list[Source], fps: float | None, warnings: list[str]) -> dict[Path, Size]:

@@ -7,9 +7,9 @@ from numba import float32, int64
 from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.fixed import ONE
-from lotwatch_edge.detectors.sofm import GAIN_BITS, SHARPNESS_BITS, fill_vectors
+from lotwatch_edge.detectors.sofm import SCALE_BITS, SHARPNESS_BITS, Sofm, fill_vectors
 from lotwatch_edge.kernels import kernel, step
-from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD
+from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD, FeatureMap
 from lotwatch_edge.sightings import PICTURE
 from lotwatch_hw.frames import Size
 from lotwatch_tools.training.walks import Walks
@@ -25,16 +25,16 @@ PRIOR_TRACKS = 3  # a unit's spread is its own once many more tracks than this h
 LEAST_PLACE_SPREAD = 0.03  # of the scene's radius
 LEAST_MOTION_SPREAD = 0.2  # of the usual speed
 RARITY_WEIGHT = 2.0
+SAMPLED_STEPS = 5000
+USUAL_PERCENT = 85
 
 Floats = NDArray[np.float32]
-Map = tuple[NDArray[np.int32], NDArray[np.int16], NDArray[np.int16], NDArray[np.int32]]
 
 
-def fit_map(walks: Walks, size: Size, pace: float, random: np.random.Generator) -> Map:
-    """Gains, weights, sharpness and rarity."""
-    gains = _gains(walks, size, pace)
+def fit_map(walks: Walks, size: Size, pace: float, random: np.random.Generator) -> FeatureMap:
+    scales = _scales(walks, size, pace)
     whole = np.zeros((len(walks.steps), INPUTS), np.int16)
-    fill_vectors(walks.steps, gains, whole)
+    fill_vectors(walks.steps, scales, whole)
     vectors = whole.astype(np.float32)
     chances = 1 / np.maximum(LONG_WALK_STEPS, np.bincount(walks.owners)[walks.owners])
     side = int(np.clip(math.isqrt(len(vectors) // STEPS_A_UNIT), *SIDES))
@@ -50,28 +50,34 @@ def fit_map(walks: Walks, size: Size, pace: float, random: np.random.Generator) 
     squares = np.array([np.bincount(winners, votes * error, side * side) for error in errors])
     pooled = squares.sum(axis=1, keepdims=True) / visits.sum()
     least = np.repeat([LEAST_PLACE_SPREAD * _radius(walks), LEAST_MOTION_SPREAD * pace], (2, 6))
-    least = np.maximum(1, least * gains / (1 << GAIN_BITS))[:, None]
+    least = np.maximum(1, least * scales / (1 << SCALE_BITS))[:, None]
     spreads = np.sqrt((squares + PRIOR_TRACKS * pooled) / (visits + PRIOR_TRACKS) + least**2)
     sharpness = (SPREAD << SHARPNESS_BITS) / spreads
     rarity = RARITY_WEIGHT * SPREAD**2 * np.log(visits.max() / np.maximum(visits, 1))
     visited = visits > 0  # the others lie between routes, where nobody went
-    return (
-        gains,
+    learned = FeatureMap(
+        scales,
         np.ascontiguousarray(np.rint(weights[:, visited]), np.int16),
         np.ascontiguousarray(np.rint(sharpness[:, visited]), np.int16),
         np.rint(rarity[visited].clip(0)).astype(np.int32),
+        np.zeros(1, np.int32),
     )
+    sample = walks.steps[shown[:SAMPLED_STEPS]]
+    sample["pace"], distances = ONE, np.zeros(len(sample), np.int32)  # so that none is taken for a rest
+    Sofm(learned).update(sample, distances)
+    learned.usual[:] = np.percentile(distances, USUAL_PERCENT)
+    return learned
 
 
 def _radius(walks: Walks) -> float:
     return max(PICTURE / 20, math.hypot(walks.steps["x"].std(), walks.steps["y"].std()))
 
 
-def _gains(walks: Walks, size: Size, pace: float) -> NDArray[np.int32]:
+def _scales(walks: Walks, size: Size, pace: float) -> NDArray[np.int32]:
     place = INPUT_LIMIT / 2 / (PICTURE * max(1, size.height / size.width))  # leaves room for points outside the picture
     motion = min(place * _radius(walks), INPUT_LIMIT / 4) / max(pace, ONE / 10)
-    gains = np.repeat([place, MOTION_WEIGHT * motion], (2, 6))
-    return np.array(np.maximum(1, np.rint(gains * (1 << GAIN_BITS))), np.int32)
+    scales = np.repeat([place, MOTION_WEIGHT * motion], (2, 6))
+    return np.array(np.maximum(1, np.rint(scales * (1 << SCALE_BITS))), np.int32)
 
 
 @step
