@@ -115,7 +115,7 @@ def facts(**changes):
             "scale": FLAT,
             "scale_from": "heights",
             "subjects": "people",
-            "sensitivity": Sensitivity(1000, 100, {name: [LEAST[name]] * len(RUNGS) for name in DETECTORS}),
+            "sensitivity": Sensitivity(1000, 100, {name: [LEAST[name]] * len(RUNGS) for name in DETECTORS}, LEAST, 0),
             **changes,
         }
     )

@@ -9,7 +9,7 @@ import numpy as np
 from numba import int32, uint8
 
 from lotwatch_edge.detectors.fixed import ONE
-from lotwatch_edge.detectors.motion import STEP, STEPS_A_SECOND, Steps
+from lotwatch_edge.detectors.motion import STEP, STEP_MS, STEPS_A_SECOND, Steps
 from lotwatch_edge.detectors.places import STILL, Bytes, Grid, at_edge, cell, share_of_pace, unforeshortened
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import REMOTE, Habits
@@ -79,9 +79,10 @@ def _take(steps: Records, paces: Grid, impatience: Grid, remoteness: Bytes, gate
         motion.remoteness = remoteness[cell(remoteness, motion)] * ONE // REMOTE
 
         trip, at_gate = trips[motion.slot], gates[cell(gates, motion)] != 0
+        motion.at_gate = at_gate
         if motion.age == 0:
-            _set_out(trip, motion, at_gate or at_edge(motion, -1, motion.height // 2, bottom))
-        motion.excuse = _excuse(trip, motion, at_gate or at_edge(motion, 1, 0, bottom))
+            _set_out(trip, motion, at_gate or at_edge(motion, -1000, motion.height // 2, bottom))
+        motion.excuse = _excuse(trip, motion, at_gate or at_edge(motion, STEP_MS, motion.height // 4, bottom))
         trip.in_bay = max(0, trip.in_bay - (motion.trace_pace >= STILL))
         away = length(motion.x - trip.x, unforeshortened(paces, motion, motion.y - trip.y))
         motion.in_bay, motion.home = trip.in_bay > 0, trip.came_in and away * ONE < HOME * motion.height

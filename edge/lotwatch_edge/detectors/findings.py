@@ -50,20 +50,23 @@ def note_step(story: Record, motion: Record, delayed: bool) -> None:
     motion.stops = story.stops
 
 
-def explain(story: np.void, shares: dict[str, float], went_back: bool) -> Finding:
+def explain(story: np.void, shares: dict[str, float], went_back: bool, tempo: int) -> Finding:
     """`shares` are of each detector's threshold."""
     first = max(shares, key=shares.__getitem__)
-    seconds, stood = round(story["steps"] / STEPS_A_SECOND), round(story["stood"] / STEPS_A_SECOND)
+    seconds, stood = (round(story[name] / STEPS_A_SECOND / tempo) for name in ("steps", "stood"))
     if first == "speed" or (shares["speed"] > TELLING and story["pace"] > BRISK):
         return Finding("running", f"Moving {story['pace'] / ONE:.1f} times as fast as is usual here.")
     if story["stops"] >= 2:
         return Finding("prowling", f"Stopped at {story['stops']} places in {seconds} s, as if going from car to car.")
     if 2 * stood >= seconds > 0 and (first == "dwell" or shares["dwell"] > TELLING):
         return Finding("loitering", f"Stood about for {stood} s where people do not usually wait so long.")
-    if first == "ground" or (first == "sofm" and shares["ground"] > TELLING):
-        return Finding("unusual_place", "Walking where people do not usually go.")
-    if first in ("dwell", "wander") or (shares["wander"] > TELLING and not went_back):
+    off_ground = first == "ground" or (first == "sofm" and shares["ground"] > TELLING)
+    if off_ground and story["stops"]:
+        return Finding("prowling", f"Left the usual paths, stopped for {stood} s and went on, as if to look at a car.")
+    if first in ("dwell", "wander") or (shares["wander"] > TELLING and (off_ground or not went_back)):
         return Finding("wandering", f"Wandered about for {seconds} s without getting far.")
+    if off_ground:
+        return Finding("unusual_place", "Walking where people do not usually go.")
     if went_back:
         stop = "Stopped, then went" if story["stops"] else "Turned and went"
         return Finding("turning_back", f"{stop} back over the same ground, which people here do not.")

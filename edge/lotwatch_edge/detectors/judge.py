@@ -21,7 +21,7 @@ class Judge:
         self._source = source
         self._panel = Panel(model.learned) if model else None
         if model:
-            self._motion = Motion(model.facts.scale)
+            self._motion, self._tempo = Motion(model.facts.scale), model.facts.tempo
             self._evidence = Panel.room_for(len(self._motion.steps))
             self._counted = self._evidence[COUNTED]
             self._thresholds = model.thresholds(settings.false_alarms_a_day)
@@ -34,7 +34,7 @@ class Judge:
         if not self._panel or not len(sightings):
             return _QUIET, []
         time_ms = round(time_s * 1000)
-        steps = self._motion.steps[: self._motion.advance(time_ms, sightings)]
+        steps = self._motion.steps[: self._motion.advance(time_ms * self._tempo, sightings)]
         if len(steps):
             self._panel.update(steps, self._evidence)
         due = self._watchlist.update(time_ms, sightings, steps, self._counted)
@@ -44,6 +44,6 @@ class Judge:
     def _incident(self, panel: Panel, frame_number: int, time_s: float, sighting: np.void) -> Incident:
         slot = int(sighting["slot"])
         shares = self._watchlist.shares(slot)
-        kind, reason = panel.explain(slot, self._thresholds)
+        kind, reason = panel.explain(slot, self._thresholds, self._tempo)
         score, box = max(scores_of(shares.tolist())), source_box(sighting, self._source)
         return Incident(frame_number, time_s, kind, reason, score, box, int(sighting["track"]))

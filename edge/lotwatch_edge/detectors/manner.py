@@ -12,7 +12,7 @@ BRISK = 3 * ONE // 2
 PURPOSEFUL = 3 * ONE // 4
 
 TRODDEN = 3 * ONE // 20  # heights from the training paths
-FAR_OFF = ONE // 2
+OFF, FAR_OFF = ONE // 2, 6 * ONE // 5
 FORGIVEN = ONE // 12  # walking on takes back lost time slowly, so that one stop after another adds up
 
 
@@ -21,7 +21,7 @@ def off_ground(motion: Record) -> int:
     """Walking where the training paths do not go."""
     if motion.pace < STILL:
         return 0
-    return int(ONE * (min(motion.remoteness, FAR_OFF) - TRODDEN) // (FAR_OFF - TRODDEN))
+    return int(ONE * (min(motion.remoteness, FAR_OFF) - TRODDEN) // (OFF - TRODDEN))
 
 
 @step

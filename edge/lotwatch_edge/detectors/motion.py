@@ -22,6 +22,7 @@ SETTLING_STEPS = 9  # a younger track may yet prove to be a car
 DOUBTED_STEPS = 4  # more, for one that is doubted
 HIDDEN_MS = 700  # a longer gap, if it is out of step with the track's others, was spent out of sight
 STRANGER_MS = 2000  # and what comes back after this long must earn trust again
+STRAY_HEIGHTS = 3
 SHARPEST_CHANGE = 3 * ONE // 2  # heights a second that one step can gain
 
 # Time constants, in steps.
@@ -38,7 +39,7 @@ STEP = np.dtype(
         ("clear", np.int8),
         ("bridged", np.int8),  # 1: it was out of sight, and this is a guess
         ("jumped", np.int8),  # 1: farther than anyone could have gone
-        ("doubt", np.int8),  # divides evidence: 2 until the track has been seen clearly for TRUST_MS, then 1
+        ("doubt", np.int8),  # divides gains: 4 until the track has been seen clearly, 2 until for TRUST_MS, then 1
         ("settled", np.int8),  # until then, its evidence gathers but raises no alarm
         ("x", np.int32),  # picture units
         ("y", np.int32),
@@ -59,6 +60,7 @@ STEP = np.dtype(
         ("remoteness", np.int32),  # from the training paths, in 1/ONE of a height
         ("stops", np.int32),  # at different places, since it began to lose time
         ("excuse", np.int8),
+        ("at_gate", np.int8),  # 1: at a usual way in or out
         ("in_bay", np.int8),  # 1: it may still be on its way out from between the cars
         ("home", np.int8),  # 1: near the usual way in by which it came
     ],
@@ -127,6 +129,13 @@ def _skip_jump(state: Record, sighting: Record, gap_ms: int, height: int) -> Non
 
 
 @step
+def _has_strayed(state: Record, sighting: Record, gap_ms: int, height: int) -> bool:
+    """It came back far from where it vanished, and may well be someone else."""
+    distance = length(sighting.x - state.seen_x, sighting.y - state.seen_y)
+    return bool(gap_ms > 2 * STRANGER_MS and distance > STRAY_HEIGHTS * height)
+
+
+@step
 def _start(state: Record, sighting: Record, time_ms: int) -> None:
     state.track = sighting.track
     state.end_ms = time_ms + STEP_MS
@@ -162,8 +171,8 @@ def _finish_step(state: Record, height_at_top: int, slope: int, out: Record) -> 
     height = _height(y, height_at_top, slope)
     clear = 2 * state.clear_ms > STEP_MS
     state.all_clear_ms += state.clear_ms
-    out.doubt = 1 if state.all_clear_ms >= TRUST_MS else 2
-    out.settled, out.jumped = state.known_steps >= SETTLING_STEPS + DOUBTED_STEPS * (out.doubt - 1), state.jumped
+    out.doubt = 1 if state.all_clear_ms >= TRUST_MS else 2 if state.all_clear_ms else 4
+    out.settled, out.jumped = state.known_steps >= SETTLING_STEPS + DOUBTED_STEPS * (out.doubt > 1), state.jumped
     if state.steps > 0:
         _smooth(state, x, y, height, clear)
     out.age, out.clear, out.x, out.y, out.height = state.steps - WARM_UP, clear, x, y, height
@@ -181,14 +190,19 @@ def _follow(
     state: Record, sighting: Record, row: int, time_ms: int, height_at_top: int, slope: int, steps: Records, count: int
 ) -> int:
     """A step's position is the mean, over its time, of the straight lines between sightings."""
-    gap = time_ms - state.seen_ms
+    gap, height = time_ms - state.seen_ms, _height(state.seen_y, height_at_top, slope)
+    bridged = gap > max(HIDDEN_MS, 3 * state.gap_ms)
     if sighting.kind == Kind.VEHICLE:
         state.track = 0  # if it is taken for a person later, it starts afresh
-    elif state.track != sighting.track or not 0 <= gap <= LONGEST_GAP_MS:
+    elif (
+        state.track != sighting.track
+        or not 0 <= gap <= LONGEST_GAP_MS
+        or (bridged and _has_strayed(state, sighting, gap, height))
+    ):
         _start(state, sighting, time_ms)
     else:
-        _skip_jump(state, sighting, gap, _height(state.seen_y, height_at_top, slope))
-        bridged, state.gap_ms = gap > max(HIDDEN_MS, 3 * state.gap_ms), gap or state.gap_ms
+        _skip_jump(state, sighting, gap, height)
+        state.gap_ms = gap or state.gap_ms
         at, x, y = state.seen_ms, state.seen_x, state.seen_y
         while at < time_ms:
             until = min(time_ms, state.end_ms)

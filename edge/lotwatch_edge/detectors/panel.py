@@ -47,10 +47,10 @@ class Panel:
         self._hierarchy.update(steps, evidence[UNEXCUSED, HIERARCHY])
         _gather(steps, self._accounts, self._stories, evidence)
 
-    def explain(self, slot: int, thresholds: NDArray[np.int64]) -> Finding:
+    def explain(self, slot: int, thresholds: NDArray[np.int64], tempo: int) -> Finding:
         """What the track in that slot has done, as of its last step."""
         shares = dict(zip(DETECTORS, (self._accounts["counted"][slot] / thresholds).tolist(), strict=True))
-        return explain(self._stories[slot], shares, self._hierarchy.went_back(slot))
+        return explain(self._stories[slot], shares, self._hierarchy.went_back(slot), tempo)
 
 
 def scores_of(shares: list[int]) -> tuple[float, ...]:
@@ -63,9 +63,7 @@ def _trusted(gain: int, motion: Record, detector: int) -> int:
     """Where a track was not seen, only its waiting is known. What is seen badly counts for less."""
     if gain <= 0:
         return gain
-    if detector == DWELL:
-        return int(gain // (motion.doubt * motion.doubt))
-    return int(0 if motion.bridged else gain // motion.doubt)
+    return int(0 if motion.bridged and detector != DWELL else gain // motion.doubt)
 
 
 @step

@@ -30,10 +30,10 @@ def heading(vx: int, vy: int) -> int:
 
 
 @step
-def at_edge(motion: Record, seconds: int, margin: int, bottom: int) -> bool:
+def at_edge(motion: Record, ahead_ms: int, margin: int, bottom: int) -> bool:
     """Whether going on for that long, or back if it is negative, comes within `margin` of the picture's edge."""
-    x = motion.x + seconds * motion.trace_vx * motion.height // ONE
-    y = motion.y + seconds * motion.trace_vy * motion.height // ONE
+    x = motion.x + ahead_ms * motion.trace_vx * motion.height // (1000 * ONE)
+    y = motion.y + ahead_ms * motion.trace_vy * motion.height // (1000 * ONE)
     return not (margin < x < PICTURE - margin and margin < y < bottom - margin)
 
 

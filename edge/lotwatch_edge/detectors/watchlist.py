@@ -75,7 +75,8 @@ def _begin(watched: Records, sighting: Record, time_ms: int, same_person_ms: int
 def _note_step(own: Record, motion: Record, bottom: int) -> None:
     own.height, own.speed = motion.height, length(motion.trace_vx, motion.trace_vy)
     # Whoever comes in where someone walked out is someone else.
-    own.left = own.speed > LEAVING_SPEED and at_edge(motion, 1, motion.height // 2, bottom)
+    walking = max(own.speed, length(motion.drift_x, motion.drift_y)) > LEAVING_SPEED  # a box slows as it is cut off
+    own.left = walking and (motion.at_gate or at_edge(motion, 1000, motion.height // 2, bottom))
 
 
 @step

@@ -3,11 +3,12 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
 import safetensors.numpy
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from lotwatch_edge.metres import GroundSettings
@@ -19,6 +20,7 @@ from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size, same_aspect
 
 VERSION = 2
+FASTEST_TEMPO = 16
 LARGEST_FILE = 16 << 20  # bytes
 _BLANK = "0" * 64  # stands in for the checksum while that is worked out
 
@@ -33,6 +35,7 @@ class Facts(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
     scale: Perspective  # what speeds are measured in
     scale_from: Literal["heights", "speeds"]
     subjects: Literal["people", "vehicles"]
+    tempo: Annotated[int, Meta(ge=1, le=FASTEST_TEMPO)] = 1  # the detectors' seconds in a real one
     sensitivity: Sensitivity
     ground: GroundSettings | None = None
 

@@ -18,9 +18,13 @@ class Sensitivity(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     walks_a_day: Positive
     walks_an_alarm: Positive  # unless the camera's configuration says otherwise
     ladder: dict[str, list[Positive]]  # each detector's threshold at each of RUNGS, in ms of evidence
+    # For ranking the tracks that raise no alarm.
+    notable: dict[str, Positive]  # the evidence that few normal tracks pass
+    idlers: Annotated[float, Meta(ge=0, le=1)]  # the share of them that get nowhere
 
     def __post_init__(self) -> None:
-        if self.ladder.keys() != set(DETECTORS) or {len(rungs) for rungs in self.ladder.values()} != {len(RUNGS)}:
+        named = self.ladder.keys() == self.notable.keys() == set(DETECTORS)
+        if not named or {len(rungs) for rungs in self.ladder.values()} != {len(RUNGS)}:
             raise ValueError(f"it does not have {len(RUNGS)} thresholds for each of {', '.join(DETECTORS)}")
 
     def walks_for(self, false_alarms_a_day: float | None) -> int:

@@ -68,12 +68,18 @@ def _measure(thing: Record, shape: Record, silhouette: Record, scene: Record) ->
 def _weigh_search(thing: Record, likeness: int, shape: Record, silhouette: Record, scene: Record) -> None:
     """Some part of a car or a ghost always looks a little like a person, and would carry the track off."""
     mistaken = silhouette.bulky and 8 * thing.support < 5 * ONE
-    if silhouette.still and not thing.shared:
+    has_stayed = (
+        is_standing(thing) and thing.unseen == 0 and not silhouette.phantom
+    )  # though the light may have changed
+    if silhouette.still and not (thing.shared or has_stayed):
         least = ONE * 3 // 8 if thing.unseen > COAST_MS else ONE // 6
         mistaken |= thing.support < least or likeness < (ONE * 5 // 8 if 3 * thing.support < ONE else ONE * 2 // 5)
     if thing.kind == PERSON and mistaken:
         thing.found_x, thing.found_y, thing.support = thing.x, thing.y, 0
+    elif silhouette.bulky and is_standing(thing):
+        thing.found_x, thing.found_y = thing.x, thing.y
     elif silhouette.still and not thing.shared:
+        thing.support = max(thing.support, has_stayed * min(ONE // 2, ONE * shape.area // max(thing.area, 1)))
         thing.found_x, thing.found_y = thing.seen_x, thing.seen_y  # nothing has moved, and searches wander
         thing.clear = 2 * thing.support > ONE and _is_whole(thing, shape, scene)
 

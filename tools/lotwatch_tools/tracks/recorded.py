@@ -42,6 +42,10 @@ class Tracks(NamedTuple):
         sightings["kind"] = Kind.PERSON
         return Tracks(sightings, self.times_ms)
 
+    def at_tempo(self, tempo: int) -> "Tracks":
+        """On the clock of a model's detectors."""
+        return Tracks(self.sightings, self.times_ms * tempo)
+
     def batches(self) -> Iterator["Tracks"]:
         """Whole tracks, few enough at a time that their steps take little memory."""
         starts = starts_of(self.sightings["track"])

@@ -10,21 +10,17 @@ from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEPS_A_SECOND, Steps, steps_of, steps_until
-from lotwatch_edge.detectors.panel import COUNTED, DWELL, UNEXCUSED, Evidence, Panel
+from lotwatch_edge.detectors.panel import COUNTED, UNEXCUSED, Evidence, Panel
 from lotwatch_edge.files import whole_file
 from lotwatch_edge.model.file import Model
 from lotwatch_edge.model.learned import DETECTORS, Learned
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
-from lotwatch_tools.tracks.cells import Floats
 from lotwatch_tools.tracks.file import TrackFile
+from lotwatch_tools.tracks.ranking import rank
 from lotwatch_tools.tracks.recorded import Tracks, starts_of
 
 LONGEST_TRACK_DAYS = 14  # a track's steps are all in memory at once
-BEND = 4
-DAWDLING = 0.3  # of the usual pace
-IDLE_S = 20
-MOST_IDLENESS = 0.1
 FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -44,7 +40,7 @@ def evidence_of(steps: Steps, learned: Learned) -> Evidence:
 
 def judge_file(file: TrackFile, size: Size, model: Model, false_alarms_a_day: float | None = None) -> list[Verdict]:
     """One for each of the file's ids."""
-    tracks = file.tracks(size)
+    tracks = file.tracks(size).at_tempo(model.facts.tempo)
     verdicts = [Verdict()] * len(file.ids)
     for batch in (tracks.as_people() if model.facts.subjects == "vehicles" else tracks).batches():
         if steps_until(*batch)[-1] > LONGEST_TRACK_DAYS * 86_400 * STEPS_A_SECOND:
@@ -66,29 +62,15 @@ def _judge_tracks(
     evidence, panel = evidence_of(steps, model.learned), Panel(model.learned)
     shares = evidence[COUNTED].astype(np.int64) * steps["settled"] * ONE // thresholds[:, None]
     counted = np.maximum.reduceat(shares, starts, axis=1) / ONE
-    unexcused = np.maximum.reduceat(evidence[UNEXCUSED], starts, axis=1) / thresholds[:, None]
-    scores = np.where(counted >= 1, counted, _short_of_alarm(unexcused))
-    scores[DWELL] = np.where(counted[DWELL] >= 1, counted[DWELL], np.maximum(scores[DWELL], _idleness(steps, starts)))
+    scores = np.where(counted >= 1, counted, rank(steps, starts, evidence[UNEXCUSED], model.facts.sensitivity))
     for start, end, own in zip(starts, [*starts[1:], len(steps)], scores.T.tolist(), strict=True):
         verdict = Verdict(tuple(own), judged=True)
         if max(own) >= 1:
             first = start + int((shares[:, start:end].max(axis=0) >= ONE).argmax())
             panel.update(steps[start : first + 1], Panel.room_for(first + 1 - start))  # as it was at the alarm
-            alarm_time = start_s + tracks.times_ms[steps["row"][first]] / 1000
-            verdict = Verdict(verdict.scores, True, float(alarm_time), *panel.explain(0, thresholds))
+            alarm_time = start_s + tracks.times_ms[steps["row"][first]] / (1000 * model.facts.tempo)
+            verdict = Verdict(verdict.scores, True, float(alarm_time), *panel.explain(0, thresholds, model.facts.tempo))
         yield int(owners[start]), verdict
-
-
-def _short_of_alarm(shares: Floats) -> Floats:
-    """Under 1 and in the same order, even where the evidence was excused. A little evidence says next to nothing."""
-    return np.asarray(np.minimum(1 - 1 / (1 + shares**BEND), 0.999999))
-
-
-def _idleness(steps: Steps, starts: NDArray[np.intp]) -> Floats:
-    """Ranks the tracks that come near no alarm by how far behind a dawdler they end, which only their end can tell."""
-    east, south = (np.add.reduceat(steps[way] / ONE * steps["trace_pace"] / ONE, starts) for way in ("east", "south"))
-    behind_s = (np.diff(starts, append=len(steps)) - np.hypot(east, south) / DAWDLING) / STEPS_A_SECOND
-    return np.asarray(MOST_IDLENESS * (1 + behind_s / (np.abs(behind_s) + IDLE_S)) / 2)
 
 
 def write_verdicts(path: Path, ids: list[str], verdicts: list[Verdict]) -> None:

@@ -31,7 +31,7 @@ ALIKE = 0.2  # the cosine from which two chunks stir each other
 RUNNER_UP = 0.8  # a unit with this share of the winner's activity is active too, so that orders generalise
 
 # The tracks that fully inhibit an order: this many, and this share of those that walk the rarer of its chunks.
-INHIBITING_TRACKS, INHIBITING_SHARE = 2, 0.1
+INHIBITING_TRACKS, INHIBITING_SHARE = 5, 0.2
 TELLING_TRACKS = 20  # an order that was never seen says little of chunks that fewer tracks walk
 SAME_GROUND_STRIDES = 3
 

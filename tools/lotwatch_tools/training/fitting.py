@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.bearings import Bearings
 from lotwatch_edge.detectors.motion import LONGEST_GAP_MS, steps_of, steps_until
-from lotwatch_edge.detectors.panel import COUNTED
+from lotwatch_edge.detectors.panel import COUNTED, UNEXCUSED
 from lotwatch_edge.model.file import Facts
 from lotwatch_edge.model.learned import DETECTORS, Learned
 from lotwatch_edge.sightings import Kind
@@ -15,16 +15,17 @@ from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
 from lotwatch_tools.progress import with_progress
+from lotwatch_tools.tracks.ranking import are_idle
 from lotwatch_tools.tracks.recorded import Tracks, starts_of
 from lotwatch_tools.tracks.scoring import evidence_of
-from lotwatch_tools.training.calibration import Peaks, calibrate
+from lotwatch_tools.training.calibration import HeldOut, Peaks, calibrate
 from lotwatch_tools.training.choices import Choices
 from lotwatch_tools.training.chunking import fit_network
 from lotwatch_tools.training.habits import fit_habits, typical_pace
 from lotwatch_tools.training.inputs import Footage
 from lotwatch_tools.training.kohonen import fit_map
-from lotwatch_tools.training.scale import fit_scale
-from lotwatch_tools.training.screening import Aside, HeldOut, find_atypical, find_broken
+from lotwatch_tools.training.scale import fit_scale, fit_tempo
+from lotwatch_tools.training.screening import Aside, find_atypical, find_broken
 from lotwatch_tools.training.walks import Walks
 
 SEED = 1
@@ -62,9 +63,10 @@ def fit_model(footage: Footage, wishes: Wishes) -> Trained:
     seen = everything.sightings
     as_person, as_vehicle = (np.bincount(seen["track"], seen["kind"] == kind) for kind in (Kind.PERSON, Kind.VEHICLE))
     on_foot = (as_person >= np.maximum(as_vehicle, 1))[seen["track"]]
-    tracks = _long_enough(everything.only(on_foot))
+    tempo = fit_tempo(everything)
+    tracks = _long_enough(everything.only(on_foot).at_tempo(tempo))
     people = len(tracks.times_ms) > 0
-    tracks = tracks if people else _long_enough(everything.as_people())
+    tracks = tracks if people else _long_enough(everything.as_people().at_tempo(tempo))
     if not len(tracks.times_ms):
         raise InputError(f"{footage.name}: {_why_unusable(everything)}")
     vehicles = int((as_vehicle > as_person).sum()) if people else 0
@@ -97,7 +99,8 @@ def fit_model(footage: Footage, wishes: Wishes) -> Trained:
         scale=scale,
         scale_from=scale_from,
         subjects="people" if people else "vehicles",
-        sensitivity=calibrate(held_out.peaks, len(atypical), min(walks_a_day, 1 << 30), wishes.false_alarms_a_day),
+        tempo=tempo,
+        sensitivity=calibrate(held_out, len(atypical), min(walks_a_day, 1 << 30), wishes.false_alarms_a_day),
         ground=footage.ground,
     )
     learned = trainer.fit(normal, set(aside))
@@ -164,11 +167,12 @@ class _Trainer(NamedTuple):
         run = max(1, judged.sum() // (FOLDS * RUNS_A_FOLD))
         turns = np.where(judged, (judged.cumsum() - 1) // run % FOLDS, FOLDS)
         folds = np.repeat(turns, np.diff(starts, append=len(walks.owners)))
-        parts = [HeldOut(walks.owners[:0], np.zeros((len(DETECTORS), 0), np.int32), np.zeros(0, np.int32))]
+        none, no_peaks = walks.owners[:0], np.zeros((len(DETECTORS), 0), np.int32)
+        parts = [HeldOut(none, no_peaks, none, no_peaks, none > 0)]
         for fold in with_progress(range(min(FOLDS, judged.sum()) if len(starts) > 1 else 0), doing):
             steps, owners = walks.only(folds == fold)
-            evidence = evidence_of(steps, self.fit(walks, unfit, folds != fold))[COUNTED] * steps["settled"]
-            firsts = starts_of(owners)
-            peaks, stops = (np.maximum.reduceat(each, firsts, axis=-1) for each in (evidence, steps["stops"]))
-            parts.append(HeldOut(owners[firsts], peaks, stops))
+            evidence, firsts = evidence_of(steps, self.fit(walks, unfit, folds != fold)), starts_of(owners)
+            series = evidence[COUNTED] * steps["settled"], steps["stops"], evidence[UNEXCUSED]
+            peaks, stops, unexcused = (np.maximum.reduceat(each, firsts, axis=-1) for each in series)
+            parts.append(HeldOut(owners[firsts], peaks, stops, unexcused, are_idle(steps, firsts)))
         return HeldOut(*(np.concatenate(column, axis=-1) for column in zip(*parts, strict=True)))

@@ -8,7 +8,7 @@ from scipy.ndimage import distance_transform_edt, gaussian_filter
 from scipy.spatial import KDTree
 
 from lotwatch_edge.detectors.fixed import ONE
-from lotwatch_edge.detectors.motion import STEPS_A_SECOND
+from lotwatch_edge.detectors.motion import STEPS_A_SECOND, WARM_UP
 from lotwatch_edge.detectors.places import STILL, Bytes
 from lotwatch_edge.model.learned import HEADINGS, REMOTE, Habits
 from lotwatch_edge.sightings import PICTURE
@@ -20,7 +20,7 @@ from lotwatch_tools.training.walks import Walks, places_of
 CELLS = 32  # along the picture's longer side
 FINE_CELLS = 160
 MANY_TRACKS = 100
-GATE_SHARE, FEWEST_AT_A_GATE = 0.04, 6  # of all beginnings and ends lie within a height of a usual way in or out
+GATE_SHARE, FEWEST_AT_A_GATE = 0.05, 6  # of all beginnings and ends lie within a height of a usual way in or out
 GATE_REACH = 0.4  # heights
 BLUR_CELLS = 1.0
 PRIOR_VOTES = 2.0  # a place's habit is its own once many more tracks than this have passed
@@ -81,9 +81,11 @@ def _ground(walks: Walks, size: Size, scale: Perspective, paces: NDArray[np.floa
         thirds = np.repeat(np.arange(len(starts)) % 3, np.diff(starts, append=len(cells)))
         remoteness = np.median([heights_from(cells[thirds == third]) for third in range(3)], axis=0)
     ends = np.concatenate([starts, np.roll(starts, -1) - 1])
-    reach = walks.steps["height"][ends] / side
-    points = np.column_stack(np.divmod(cells[ends], columns)) * (slant, 1)
-    crowd = KDTree(points).query_ball_point(points, reach, return_length=True)
+    steps = walks.steps[ends]
+    ago_s = (np.arange(len(ends)) < len(starts)) * (WARM_UP + 1) / STEPS_A_SECOND  # that each track really began
+    x, y = (steps[axis] - ago_s * steps[f"trace_v{axis}"] / ONE * steps["height"] for axis in "xy")
+    points = np.column_stack([x, y * slant])
+    crowd = KDTree(points).query_ball_point(points, steps["height"], return_length=True)
     gates = heights_from(cells[ends][crowd >= max(FEWEST_AT_A_GATE, GATE_SHARE * len(ends))]) < GATE_REACH
     return np.rint(remoteness * REMOTE).clip(0, 255).astype(np.uint8), np.broadcast_to(gates, (rows, columns)).astype(
         np.uint8

@@ -1,4 +1,4 @@
-"""Fitting the size of a person, row by row: what speeds are measured in."""
+"""Fitting the units that speeds are measured in: the size of a person, row by row, and the tempo."""
 
 from typing import Literal
 
@@ -6,17 +6,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.motion import SMALLEST_PERSON, STEEPEST, STEPS_A_SECOND, steps_of
+from lotwatch_edge.model.file import FASTEST_TEMPO
 from lotwatch_edge.sightings import PICTURE, Kind
 from lotwatch_edge.vision.perspective import Perspective
 from lotwatch_tools.tracks.recorded import Tracks, starts_of
 
 WALKING_PACE = 0.8  # heights a second: 1.36 m/s for someone of 1.7 m
 FEWEST_TRACKS = 3
+FEWEST_FOR_TEMPO = 10
+WALK_MS, BRIEF_MS = 16_000, 5000  # in view
 BANDS = 16  # a track gives one sample for each band of rows that it enters, however long it stays
 MOST_SAMPLES = 1000
 LEAST_AGREEMENT = 0.6  # the share of pairs of samples that must grow down the picture, or the view is flat
 
 Floats = NDArray[np.float64]
+
+
+def fit_tempo(tracks: Tracks) -> int:
+    """The detectors' time constants suit walks. Traffic that crosses the view in seconds is slowed to match."""
+    seen, starts = tracks.sightings, starts_of(tracks.sightings["track"])
+    if len(starts) < FEWEST_FOR_TEMPO or ((seen["kind"] == Kind.PERSON) & (seen["height"] > seen["width"])).any():
+        return 1
+    lasted_ms = np.sort(np.maximum.reduceat(tracks.times_ms, starts) - tracks.times_ms[starts])
+    typical_ms = lasted_ms[np.searchsorted(lasted_ms.cumsum(), lasted_ms.sum() / 2)]  # fragments add little time
+    return int(min(FASTEST_TEMPO, WALK_MS // max(typical_ms, 1))) if typical_ms < BRIEF_MS else 1
 
 
 def fit_scale(tracks: Tracks, people: bool) -> tuple[Perspective, Literal["heights", "speeds"]]:

@@ -1,18 +1,16 @@
 """Finding the training tracks that show nothing normal: a job that the paper left to an operator."""
 
-import math
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lotwatch_edge.detectors.panel import DWELL
 from lotwatch_edge.model.learned import DETECTORS
 from lotwatch_tools.tracks.recorded import starts_of
-from lotwatch_tools.training.calibration import LEAST, WALKS_AN_ALARM, Peaks
+from lotwatch_tools.training.calibration import WALKS_AN_ALARM, HeldOut, bulk_level
 from lotwatch_tools.training.walks import Walks
 
 COMMON = 0.2  # a fault that more of the tracks have is how this tracker works, and no reason to set them aside
-WIDE_TAIL, NARROW_TAIL = 0.2, 0.07  # shares of the tracks
 FAR_BEYOND = 2.5  # times what one track in a hundred would reach
 PROWLING_STOPS = 2
 
@@ -24,14 +22,6 @@ _FAR_BEYOND = {
     "dwell": "Lingered far longer than the others.",
     "wander": "Wandered far more than the others.",
 }
-
-
-class HeldOut(NamedTuple):
-    """How tracks looked to a model that was fitted without them."""
-
-    owners: NDArray[np.int32]
-    peaks: Peaks
-    stops: NDArray[np.int32]
 
 
 class Aside(NamedTuple):
@@ -59,17 +49,18 @@ def find_broken(walks: Walks) -> dict[int, Aside]:
 
 
 def find_atypical(held_out: HeldOut) -> dict[int, Aside]:
-    """Those far beyond the tail of the rest, as fitted to ranks that a few intruders cannot move."""
-    owners, peaks, stops = held_out
+    """Those far beyond the tail of the rest, and those beyond it that go from stop to stop."""
+    owners, peaks, stops, *_ = held_out
     if not len(owners):
         return {}
-    high, higher = np.quantile(peaks, (1 - WIDE_TAIL, 1 - NARROW_TAIL), axis=1, method="lower")
-    level = higher + (higher - high) * math.log(NARROW_TAIL * WALKS_AN_ALARM) / math.log(WIDE_TAIL / NARROW_TAIL)
-    shares = peaks / np.maximum(level, [LEAST[name] for name in DETECTORS])[:, None]
-    prowling = (stops >= PROWLING_STOPS) & (shares.max(axis=0) > 1)
+    shares = peaks / bulk_level(peaks)[:, None]
+    worst, stopping = shares.max(axis=0), stops >= PROWLING_STOPS
+    # Where people linger in one place, some will linger in two, and are no prowlers.
+    lingering = np.quantile(np.append(peaks[DWELL, ~stopping], 0), 1 - 1 / WALKS_AN_ALARM)
+    prowling = stopping & (worst > 1) & (peaks[DWELL] > lingering)
     aside = {}
-    for index in np.flatnonzero(prowling | (shares.max(axis=0) > FAR_BEYOND)):
-        worst = _FAR_BEYOND[DETECTORS[shares[:, index].argmax()]]
-        reason = f"Stopped at {stops[index]} places, as a prowler does." if prowling[index] else worst
+    for index in np.flatnonzero(prowling | (worst > FAR_BEYOND)):
+        far = _FAR_BEYOND[DETECTORS[shares[:, index].argmax()]]
+        reason = f"Stopped at {stops[index]} places, as a prowler does." if prowling[index] else far
         aside[int(owners[index])] = Aside("atypical", reason)
     return aside

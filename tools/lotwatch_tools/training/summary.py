@@ -14,7 +14,7 @@ ABOUT = 0.8  # of the tracks that a rate needs will do: "about 300"
 
 def summary(trained: Trained) -> list[str]:
     facts, fitted = trained.facts, trained.walks.without(trained.aside)
-    tracks, duration = len(starts_of(fitted.owners)), _duration(len(fitted.steps) / STEPS_A_SECOND)
+    tracks, duration = len(starts_of(fitted.owners)), _duration(len(fitted.steps) / STEPS_A_SECOND / facts.tempo)
     left_out = _counts({"vehicles": trained.vehicles, f"shorter than {SHORTEST_MS // 1000} s": trained.too_short})
     aside = _counts(Counter(sorted(why.kind for why in trained.aside.values())))
     lines = [
@@ -65,6 +65,9 @@ def _promise(trained: Trained) -> list[str]:
         )
     elif promised == max(WALKS_AN_ALARM, supported(tracks)) < walks_a_day:
         lines.append(f"It would take {CHECKED_ALARMS * walks_a_day:,} tracks to promise one a day.")
+    if atypical := sum(why.kind == "atypical" for why in trained.aside.values()):
+        more = _number(walks_a_day * atypical / (tracks + atypical))
+        lines.append(f"That is besides tracks like the atypical ones, which are meant to raise alarms: {more} a day.")
     return lines
 
 
