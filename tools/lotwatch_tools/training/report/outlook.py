@@ -90,10 +90,11 @@ def facts_of(model: Model) -> dict[str, str]:
     rows = (PICTURE * facts.height // facts.width * quarter // 4 for quarter in (1, 3))
     upper, lower = (max(1, round(facts.scale.height_at(row) * facts.width / PICTURE)) for row in rows)
     shape = ", or any size with that aspect ratio" if facts.size_known else ", which is only the tracks' extent"
+    tempo = f", so quick to pass that each real second counts as {facts.tempo} in the thresholds"
     return {
         "Camera": facts.camera or "any",
         "Picture": f"{facts.width}x{facts.height}{shape}",
-        "Learned from": facts.subjects,
+        "Learned from": facts.subjects + tempo * (facts.tempo > 1),
         "Scale": f"A person's height is taken as {upper} px a quarter of the way down the picture and {lower} px "
         f"three quarters down, from the tracks' {facts.scale_from}",
         "Metres": "from the ground calibration" if facts.ground else "not calibrated",
@@ -116,7 +117,7 @@ def as_json(model: Model, notes: Notes | None, chosen: Setting) -> dict[str, Any
     return {
         "model": PurePath(model.name).name,
         "sha256": model.sha256,
-        **{name: getattr(facts, name) for name in ("camera", "width", "height", "size_known", "subjects")},
+        **{name: getattr(facts, name) for name in ("camera", "width", "height", "size_known", "subjects", "tempo")},
         "metres": facts.ground is not None,
         "walks_a_day": facts.sensitivity.walks_a_day,
         "sensitivity": chosen._asdict(),
