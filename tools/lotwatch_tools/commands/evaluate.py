@@ -12,36 +12,33 @@ Variant = StrEnum("Variant", ["original", "mirrored", "reversed", "half", "quart
 
 def evaluate(
     data: Annotated[
-        list[Path], Argument(help="Folders with video.* and masks/ or gt.txt, or folders of such folders.")
+        list[Path],
+        Argument(help="Scenes: folders of footage with ground truth or of track files, or folders of scenes."),
     ],
     variant: Annotated[list[Variant] | None, Option(help="How to show the footage. May be repeated.")] = None,
     replay: Annotated[Path | None, Option(help="Score this output of `replay`, and run nothing.")] = None,
-    model: Annotated[Path | None, Option(help="A model, whose perspective the tracker starts from.")] = None,
+    model: Annotated[
+        Path | None, Option(help="Raises the alarms. Default: one trained on the scene's train/ or train.csv.")
+    ] = None,
     config: Annotated[Path | None, Option(help="The camera's TOML configuration.")] = None,
     json: Annotated[bool, Option("--json", help="Print JSON in place of tables.")] = False,
 ) -> None:
-    """Score the pipeline's masks and tracks against ground truth."""
-    from lotwatch_tools.evaluation.scenes import find_scenes
+    """Score the pipeline's masks, tracks and alarms against ground truth."""
+    from lotwatch_tools.evaluation.scenes import Scene, find_scenes
 
     scenes = [scene for folder in data for scene in find_scenes(folder)]
-    if replay and (variant or model or config or len(scenes) > 1):
-        raise InputError(
-            "--replay scores one scene as it was replayed: give one, and no --variant, --model or --config"
-        )
+    if replay and (variant or len(scenes) > 1 or not isinstance(scenes[0], Scene)):
+        raise InputError("--replay scores one scene of footage as it was replayed: give one, and no --variant")
 
     import msgspec
 
     from lotwatch_edge.config import load_config
     from lotwatch_edge.model.file import load_model
     from lotwatch_tools.evaluation.report import report
-    from lotwatch_tools.evaluation.run import evaluate_pipeline, evaluate_replay
+    from lotwatch_tools.evaluation.results import evaluate_scenes
 
-    if replay:
-        evaluations = [evaluate_replay(scenes[0], replay)]
-    else:
-        settings, learned = load_config(config), load_model(model) if model else None
-        variants = dict.fromkeys(variant or [Variant.original])
-        evaluations = [evaluate_pipeline(scene, way.value, settings, learned) for scene in scenes for way in variants]
-    for damage in dict.fromkeys(run.damage for run in evaluations if run.damage):
-        print(f"lotwatch: {damage}", file=sys.stderr)
-    print(msgspec.json.encode({"version": 1, "evaluations": evaluations}).decode() if json else report(evaluations))
+    variants = [way.value for way in dict.fromkeys(variant or [Variant.original])]
+    results = evaluate_scenes(scenes, variants, replay, load_config(config), load_model(model) if model else None)
+    for warning in results.warnings:
+        print(f"lotwatch: {warning}", file=sys.stderr)
+    print(msgspec.json.encode(results).decode() if json else report(results))

@@ -1,1 +1,1 @@
-"""Masks and tracks scored against ground truth."""
+"""Masks, tracks and alarms scored against ground truth."""

@@ -1,18 +1,18 @@
 """True and tracked boxes in one form, from the files that hold them."""
 
-import csv
-import math
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lotwatch_hw.errors import InputError
+from lotwatch_tools.evaluation.rows import numbers_in, read_rows
 
 # x and y are the box's centre. Lengths are pixels of the source picture.
 BOX = np.dtype(
-    [("frame", int), ("id", int), ("x", float), ("y", float), ("height", float), ("vehicle", bool), ("scored", bool)]
+    [("frame", int), ("id", int)]
+    + [(name, float) for name in ("x", "y", "width", "height")]
+    + [("vehicle", bool), ("scored", bool)]
 )
 Boxes = NDArray[np.void]
 MOT_COLUMNS = ("frame", "id", "left", "top", "width", "height", "scored")
@@ -22,7 +22,7 @@ def make_boxes(rows: NDArray[np.float64], vehicle: ArrayLike, scored: ArrayLike 
     """From rows of frame, id, left, top, width and height."""
     frame, identity, left, top, width, height = rows.reshape(-1, 6).T
     boxes = np.empty(len(frame), BOX)
-    columns = (frame, identity, left + width / 2, top + height / 2, height, vehicle, scored)
+    columns = (frame, identity, left + width / 2, top + height / 2, width, height, vehicle, scored)
     for name, column in zip(BOX.names or (), columns, strict=True):
         boxes[name] = column
     return boxes
@@ -30,13 +30,13 @@ def make_boxes(rows: NDArray[np.float64], vehicle: ArrayLike, scored: ArrayLike 
 
 def read_truth(path: Path) -> Boxes:
     """MOTChallenge rows. Everything is a person, unless a walks.csv beside them says otherwise."""
-    rows = np.array([_numbers(place, row, MOT_COLUMNS) for place, row in _rows(path, MOT_COLUMNS)]).reshape(-1, 7)
+    rows = np.array([numbers_in(place, row, MOT_COLUMNS) for place, row in read_rows(path, MOT_COLUMNS)]).reshape(-1, 7)
     if not rows[:, 6].any():
         raise InputError(f"{path}: no scored boxes")
     walks = path.with_name("walks.csv")
     vehicles = [
-        _numbers(place, row, ("track",))[0]
-        for place, row in (_rows(walks) if walks.is_file() else ())
+        numbers_in(place, row, ("track",))[0]
+        for place, row in (read_rows(walks) if walks.is_file() else ())
         if row.get("kind") == "vehicle"
     ]
     return _checked(path, make_boxes(rows[:, :6], np.isin(rows[:, 1], vehicles), rows[:, 6] != 0))
@@ -45,38 +45,15 @@ def read_truth(path: Path) -> Boxes:
 def read_tracked(path: Path) -> Boxes:
     """A tracks.csv from `replay`."""
     rows, vehicles = [], []
-    for place, row in _rows(path):
-        rows.append(_numbers(place, row, ("frame", "track", "left", "top", "width", "height")))
+    for place, row in read_rows(path):
+        rows.append(numbers_in(place, row, ("frame", "track", "left", "top", "width", "height")))
         vehicles.append(row.get("kind") == "vehicle")
     return _checked(path, make_boxes(np.array(rows), vehicles))
 
 
-def _rows(path: Path, columns: tuple[str, ...] | None = None) -> Iterator[tuple[str, dict[str, str]]]:
-    """Each row, with its place for messages. Without `columns`, the first line names them."""
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            reader = csv.DictReader(file, columns)
-            for row in reader:
-                if any(isinstance(cell, str) and cell.strip() for cell in row.values()):
-                    yield f"{path}: line {reader.line_num}", row
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except (UnicodeDecodeError, csv.Error) as error:
-        raise InputError(f"{path}: not comma-separated UTF-8 text") from error
-
-
-def _numbers(place: str, row: dict[str, str], names: tuple[str, ...]) -> list[float]:
-    numbers = []
-    for name in names:
-        try:
-            number = float(row.get(name) or "")
-        except ValueError:
-            number = math.nan
-        if not abs(number) < 2**31:
-            cause = f"{name} is {row[name]!r}, not a usable number" if row.get(name) else f"no {name}"
-            raise InputError(f"{place}: {cause}; expected comma-separated {', '.join(names)}")
-        numbers.append(number)
-    return numbers
+def heights_apart(true: Boxes, other: Boxes) -> NDArray[np.float64]:
+    """Between centres, in the heights of the true boxes."""
+    return np.asarray(np.hypot(true["x"] - other["x"], true["y"] - other["y"]) / np.maximum(true["height"], 1))
 
 
 def _checked(path: Path, boxes: Boxes) -> Boxes:

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from itertools import chain
 
+from lotwatch_tools.evaluation.alarm_tables import alarm_tables, track_file_tables
+from lotwatch_tools.evaluation.results import Results
 from lotwatch_tools.evaluation.run import Evaluation
 from lotwatch_tools.text_tables import text_table
 
 
-def report(evaluations: list[Evaluation]) -> str:
-    return "\n\n".join(chain.from_iterable(section(evaluations) for section in (_masks, _tracks, _walks, _counts)))
+def report(results: Results) -> str:
+    footage = (section(results.evaluations) for section in (_masks, _tracks, _walks, _counts))
+    return "\n\n".join(chain(*footage, alarm_tables(results), track_file_tables(results)))
 
 
 def _masks(evaluations: list[Evaluation]) -> Iterator[str]:

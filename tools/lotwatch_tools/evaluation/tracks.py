@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
-from lotwatch_tools.evaluation.boxes import Boxes
+from lotwatch_tools.evaluation.boxes import Boxes, heights_apart
 
 MATCH_HEIGHTS = 0.35  # a tracked box matches a true one whose centre is this near, in true heights
 FOLLOW_S = 1.0  # a track follows a walk once it has matched it for this long, or for half of a shorter walk
@@ -78,8 +78,7 @@ def _by_frame(boxes: Boxes, last_frame: int) -> Iterator[Boxes]:
 
 def _distances(true: Boxes, found: Boxes) -> NDArray[np.float64]:
     """Between centres, in true heights; NaN where that is too far to match."""
-    across, down = (true[axis][:, None] - found[axis] for axis in ("x", "y"))
-    distances = np.hypot(across, down) / np.maximum(true["height"][:, None], 1)
+    distances = heights_apart(true[:, None], found)
     return np.where(distances <= MATCH_HEIGHTS, distances, np.nan)
 
 

@@ -11,6 +11,7 @@ from lotwatch_hw.frames import Frame, Geometry, Image, Size
 from lotwatch_hw.recording import Recording
 
 SHRINKAGE = {"half": 2, "quarter": 4}
+ALTER_ROUTES = ("mirrored", "reversed")  # so that a model of the original says nothing about them
 
 
 def shown(recording: Recording, variant: str) -> tuple[Geometry, Iterable[Frame]]:

@@ -1,0 +1,41 @@
+"""Everything that one call evaluates."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from lotwatch_edge.config import Config
+from lotwatch_edge.model.file import Model
+from lotwatch_tools.evaluation.alarms import AlarmScores
+from lotwatch_tools.evaluation.labelled import LabelledScores, evaluate_labelled
+from lotwatch_tools.evaluation.run import Evaluation, Examiner, pool_alarms
+from lotwatch_tools.evaluation.scenes import AnyScene, LabelledTracks, UnlabelledTracks
+from lotwatch_tools.evaluation.unlabelled import UnlabelledScores, evaluate_unlabelled
+
+
+class Results(msgspec.Struct):
+    version: int = 1
+    evaluations: list[Evaluation] = msgspec.field(default_factory=list)
+    pooled_alarms: dict[str, AlarmScores] = msgspec.field(default_factory=dict)  # by variant
+    labelled_tracks: list[LabelledScores] = msgspec.field(default_factory=list)
+    unlabelled_tracks: list[UnlabelledScores] = msgspec.field(default_factory=list)
+    warnings: list[str] = msgspec.field(default_factory=list)
+
+
+def evaluate_scenes(
+    scenes: Iterable[AnyScene], variants: Sequence[str], replay: Path | None, config: Config, model: Model | None
+) -> Results:
+    results = Results()
+    for scene in scenes:
+        if isinstance(scene, LabelledTracks):
+            results.labelled_tracks.append(evaluate_labelled(scene, config, model))
+        elif isinstance(scene, UnlabelledTracks):
+            results.unlabelled_tracks.append(evaluate_unlabelled(scene, config))
+        else:
+            examiner = Examiner(scene, config)
+            runs = [examiner.read_replay(replay, model)] if replay else examiner.run_pipeline(variants, model)
+            results.evaluations += runs
+            results.warnings += dict.fromkeys(examiner.warnings)
+    results.pooled_alarms = pool_alarms(results.evaluations)
+    return results
