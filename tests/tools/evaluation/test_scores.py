@@ -87,7 +87,7 @@ def test_walks_csv_says_which_ids_are_vehicles(tmp_path):
 
 def test_ground_truth_as_windows_saves_it(tmp_path):
     (tmp_path / "gt.txt").write_bytes(b"\xef\xbb\xbf1, 9, 10, 20, 30, 40, 1,-1\r\n\r\n,,,\r\n2,9,10,20,30,40,0\r\n")
-    assert read_truth(tmp_path / "gt.txt").tolist() == [(1, 9, 25, 40, 40, 0, 1), (2, 9, 25, 40, 40, 0, 0)]
+    assert read_truth(tmp_path / "gt.txt").tolist() == [(1, 9, 25, 40, 30, 40, 0, 1), (2, 9, 25, 40, 30, 40, 0, 0)]
 
 
 @pytest.mark.parametrize(

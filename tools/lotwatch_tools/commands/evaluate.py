@@ -21,12 +21,15 @@ def evaluate(
         Path | None, Option(help="Raises the alarms. Default: one trained on the scene's train/ or train.csv.")
     ] = None,
     config: Annotated[Path | None, Option(help="The camera's TOML configuration.")] = None,
+    footage_only: Annotated[bool, Option("--footage-only", help="Pass over scenes of track files.")] = False,
     json: Annotated[bool, Option("--json", help="Print JSON in place of tables.")] = False,
 ) -> None:
     """Score the pipeline's masks, tracks and alarms against ground truth."""
     from lotwatch_tools.evaluation.scenes import Scene, find_scenes
 
     scenes = [scene for folder in data for scene in find_scenes(folder)]
+    if footage_only and not (scenes := [scene for scene in scenes if isinstance(scene, Scene)]):
+        raise InputError("--footage-only leaves nothing to score: every scene given is of track files")
     if replay and (variant or len(scenes) > 1 or not isinstance(scenes[0], Scene)):
         raise InputError("--replay scores one scene of footage as it was replayed: give one, and no --variant")
 

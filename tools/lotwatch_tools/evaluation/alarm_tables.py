@@ -1,6 +1,6 @@
 """The figures for alarms and for track files, as tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from lotwatch_edge.model.learned import DETECTORS
 from lotwatch_tools.evaluation.alarms import AlarmScores, Catch
@@ -96,7 +96,7 @@ def _catch(catch: Catch) -> list[str]:
 
 
 def track_file_tables(results: Results) -> Iterator[str]:
-    if labelled := {scores.scene: scores.ranking for scores in results.labelled_tracks}:
+    if labelled := [(scores.scene, scores.ranking) for scores in results.labelled_tracks]:
         yield _rankings("Labelled tracks, with each detector's AUC", ("scene", "normal", "unusual"), labelled)
     for scores in results.unlabelled_tracks:
         rows = [[split.trained_on, str(split.training_tracks), *_rate(split.unseen)] for split in scores.splits]
@@ -104,16 +104,16 @@ def track_file_tables(results: Results) -> Iterator[str]:
         header = ["trained on", "tracks", "unseen", "alarmed", "share"]
         yield text_table(f"False alarms on unseen tracks: {scores.scene}", header, rows)
         title = f"Made-up anomalies on real tracks, with each detector's AUC: {scores.scene}"
-        yield _rankings(title, ("wrong routes", "real", "made up"), scores.made_up_wrong_routes)
+        yield _rankings(title, ("wrong routes", "real", "made up"), scores.made_up_wrong_routes.items())
 
 
-def _rankings(title: str, names: tuple[str, str, str], rankings: dict[str, Ranking]) -> str:
+def _rankings(title: str, names: tuple[str, str, str], rankings: Iterable[tuple[str, Ranking]]) -> str:
     rows = [
         [
             *(name, _figure(own.auc, ".3f"), *_rate(own.normal), *_rate(own.unusual)),
             *(_figure((own.detector_aucs or {}).get(detector), ".3f") for detector in DETECTORS),
         ]
-        for name, own in rankings.items()
+        for name, own in rankings
     ]
     label, normal, unusual = names
     return text_table(title, [label, "AUC", normal, "alarmed", "share", unusual, "alarmed", "share", *DETECTORS], rows)

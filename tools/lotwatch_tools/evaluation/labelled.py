@@ -1,5 +1,6 @@
 """A scene of track files: train on one, and set the verdicts on another against its labels."""
 
+import re
 from pathlib import Path
 
 import msgspec
@@ -39,7 +40,7 @@ def read_labels(path: Path) -> dict[str, bool]:
     labels: dict[str, bool] = {}
     for chunk in read_table(path, ("track", "unusual"), ()):
         for row, (track, cell) in enumerate(zip(chunk.columns["track"], chunk.columns["unusual"], strict=True)):
-            label = _LABELS.get(cell.strip().casefold())
+            label = _LABELS.get(re.sub(r"(?<=\d)[.,]00?$", "", cell.strip().casefold()))  # 1.0 is 1
             if label is None:
                 raise chunk.fault("unusual", row, "not 0 or 1")
             if labels.setdefault(id_key(track), label) != label:

@@ -26,16 +26,24 @@ class Results(msgspec.Struct):
 def evaluate_scenes(
     scenes: Iterable[AnyScene], variants: Sequence[str], replay: Path | None, config: Config, model: Model | None
 ) -> Results:
-    results = Results()
+    results, unjudged = Results(), []
     for scene in scenes:
         if isinstance(scene, LabelledTracks):
             results.labelled_tracks.append(evaluate_labelled(scene, config, model))
         elif isinstance(scene, UnlabelledTracks):
             results.unlabelled_tracks.append(evaluate_unlabelled(scene, config))
+            if model:
+                results.warnings.append(f"{scene.name}: --model was not used, since each split trains its own")
         else:
             examiner = Examiner(scene, config)
             runs = [examiner.read_replay(replay, model)] if replay else examiner.run_pipeline(variants, model)
             results.evaluations += runs
             results.warnings += dict.fromkeys(examiner.warnings)
+            if examiner.knows_walks and not (replay or model or scene.training):
+                unjudged.append(scene.name)
+    if unjudged:
+        results.warnings.append(
+            f"{', '.join(unjudged)}: no alarms were scored; that needs --model, or a train/ or train.csv in the scene"
+        )
     results.pooled_alarms = pool_alarms(results.evaluations)
     return results

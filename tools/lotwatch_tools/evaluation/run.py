@@ -63,6 +63,11 @@ class Examiner:
         self._source, self._fps = recording.geometry.source, recording.fps
         self.warnings: list[str] = []
 
+    @property
+    def knows_walks(self) -> bool:
+        """Whether the ground truth says which are unusual."""
+        return bool(self._walks)
+
     def run_pipeline(self, variants: Iterable[str], model: Model | None) -> list[Evaluation]:
         if not model and self._scene.training:
             footage = footage_of(self._scene.training, self._config, self._source)
