@@ -10,7 +10,19 @@ HAS_DATA := $(shell test -d "$(DATA)" && echo yes)
 SIMULATED := build/simulated
 SEEDS := 11 12 13 14 15 16
 
-.PHONY: demo test lint bench evaluate
+# Videos in ALARMS are kept and reused, so give another folder when changing any of the rest.
+ALARMS := build/alarms
+LAYOUTS := 11 12 13 14
+TRAIN_SECONDS := 3000
+TEST_SECONDS := 3000
+TEST_UNUSUAL := 64
+DAY_SECONDS := 28800
+DAY_LAYOUT := $(firstword $(LAYOUTS))
+TRAINING_TRUTH := $(LAYOUTS:%=$(ALARMS)/layout-%/train/gt.txt)
+TEST_TRUTH := $(LAYOUTS:%=$(ALARMS)/layout-%/gt.txt)
+DAY := $(ALARMS)/ordinary-day
+
+.PHONY: demo test lint bench evaluate evaluate-alarms
 .DEFAULT_GOAL := demo
 
 demo: .venv/.has-demo
@@ -33,8 +45,27 @@ bench: .venv/.has-workstation .venv-library/.has-libraries
 evaluate: .venv/.has-workstation
 	$(if $(HAS_DATA),,@echo "$(DATA) is not a folder, so only simulated scenes are scored. Set DATA to add real footage.")
 	$(foreach seed,$(SEEDS),$(BIN)/lotwatch simulate --out $(SIMULATED)/simulated-$(seed) --seed $(seed) --layout $(seed) --masks &&) true
-	$(BIN)/lotwatch evaluate $(if $(HAS_DATA),"$(DATA)") $(SEEDS:%=$(SIMULATED)/simulated-%) \
+	$(BIN)/lotwatch evaluate --footage-only $(if $(HAS_DATA),"$(DATA)") $(SEEDS:%=$(SIMULATED)/simulated-%) \
 		--variant original --variant mirrored --variant reversed --variant half
+
+# The day comes first because it takes longest to film.
+evaluate-alarms: $(DAY)/gt.txt $(TRAINING_TRUTH) $(TEST_TRUTH) .venv/.has-workstation
+	$(BIN)/lotwatch evaluate $(LAYOUTS:%=$(ALARMS)/layout-%)
+	ln -sfn ../layout-$(DAY_LAYOUT)/train $(DAY)/train
+	$(BIN)/lotwatch evaluate $(DAY)
+	$(if $(HAS_DATA),$(BIN)/lotwatch evaluate "$(DATA)/ltd-loitering" "$(DATA)/edinburgh-forum",\
+		@echo "$(DATA) is not a folder, so only simulated scenes were scored. Set DATA to add real tracks.")
+
+$(TRAINING_TRUTH): $(ALARMS)/layout-%/train/gt.txt: | .venv/.has-workstation
+	$(BIN)/lotwatch simulate --out $(@D) --layout $* --seed 10$* --seconds $(TRAIN_SECONDS) --unusual 0 --condition cloud
+
+$(TEST_TRUTH): $(ALARMS)/layout-%/gt.txt: | .venv/.has-workstation
+	$(BIN)/lotwatch simulate --out $(@D) --layout $* --seed 20$* --seconds $(TEST_SECONDS) \
+		--unusual $(TEST_UNUSUAL) --condition cloud
+
+$(DAY)/gt.txt: | .venv/.has-workstation
+	$(BIN)/lotwatch simulate --out $(@D) --layout $(DAY_LAYOUT) --seed 30$(DAY_LAYOUT) --seconds $(DAY_SECONDS) \
+		--walks-per-minute 2 --unusual 2 --condition cloud
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
