@@ -19,8 +19,12 @@ from lotwatch_edge.model.learned import (
 from lotwatch_edge.model.sensitivity import RUNGS, Sensitivity
 from lotwatch_edge.sightings import PICTURE, SIGHTING, Kind
 from lotwatch_edge.vision.perspective import Perspective
+from lotwatch_hw.frames import Size
+from lotwatch_tools.tracks.recorded import Tracks
+from lotwatch_tools.training.calibration import LEAST
+from lotwatch_tools.training.fitting import Wishes, fit_model
+from lotwatch_tools.training.inputs import Footage
 
-LEAST = {"sofm": 10_000, "hierarchy": 1500, "ground": 2000, "speed": 1500, "dwell": 12_000, "wander": 2500}
 WIDTH = 320  # px, of a 4:3 picture
 HEIGHT = 20  # px, of a person
 PACE = 16  # px/s
@@ -61,6 +65,17 @@ def ordinary(count, seed, fps=5):
         yield times, x + random.normal(0, 0.3, len(x)), y + random.normal(0, 0.3, len(x))
 
 
+def footage_of(paths, *others):
+    """`others` are rows with their times."""
+    tracks = Tracks.joined([Tracks(*rows) for rows in (*map(sightings, paths), *others)])
+    return Footage("made up", tracks, Size(WIDTH, 240), True, None, [])
+
+
+def model_of(paths, *others):
+    trained = fit_model(footage_of(paths, *others), Wishes())
+    return decode_model(encode_model(trained.facts, trained.learned), "made up")
+
+
 def write_tracks(path, tracks, zoom=1, **columns):
     """`tracks` maps ids to paths; `columns` are the same in every row."""
     lines = [",".join(["track", "time", "x", "y", *columns])]
@@ -77,7 +92,7 @@ def random_steps(count=600, slots=3, seed=0):
     steps = np.zeros(count, STEP)
     steps["slot"], steps["clear"] = random.integers(slots, size=count), random.random(count) < 0.8
     steps["age"], steps["height"] = random.integers(60, size=count), FLAT.height_at_top
-    steps["doubt"] = random.integers(1, 3, count)
+    steps["doubt"], steps["pace"] = random.integers(1, 3, count), random.integers(2 * ONE, size=count)
     for name in ("x", "y"):
         steps[name] = random.integers(-PICTURE // 8, 9 * PICTURE // 8, count)
     for name in ("vx", "vy", "trace_vx", "trace_vy", "drift_x", "drift_y"):
@@ -85,7 +100,7 @@ def random_steps(count=600, slots=3, seed=0):
     return steps
 
 
-def random_learned(units=37, seed=0):
+def random_learned(units=37, chunks=21, seed=0):
     random = np.random.default_rng(seed)
     habits = Habits(
         paces=random.integers(500, 1000, (6, 8, HEADINGS)).astype(np.int32),
@@ -100,7 +115,7 @@ def random_learned(units=37, seed=0):
         rarity=random.integers(0, 40_000, units).astype(np.int32),
         usual=np.array([8 * ONE], np.int32),
     )
-    shapes = (5, 7, DIRECTIONS, 21), (LAYERS - 1, 21, 21), (LAYERS, 21, 21)
+    shapes = (5, 7, DIRECTIONS, chunks), (LAYERS - 1, chunks, chunks), (LAYERS, chunks, chunks)
     weights = (random.integers(0, 256, shape).astype(np.uint8) for shape in shapes)
     return Learned(habits, sofm, Network(np.array([2], np.int32), *weights))
 
@@ -115,7 +130,7 @@ def facts(**changes):
             "scale": FLAT,
             "scale_from": "heights",
             "subjects": "people",
-            "sensitivity": Sensitivity(1000, 100, {name: [LEAST[name]] * len(RUNGS) for name in DETECTORS}, LEAST, 0),
+            "sensitivity": Sensitivity(1000, 100, {name: [LEAST[name]] * len(RUNGS) for name in DETECTORS}, LEAST, 0.0),
             **changes,
         }
     )

@@ -63,6 +63,8 @@ def explain(story: np.void, shares: dict[str, float], went_back: bool, tempo: in
     off_ground = first == "ground" or (first == "sofm" and shares["ground"] > TELLING)
     if off_ground and story["stops"]:
         return Finding("prowling", f"Left the usual paths, stopped for {stood} s and went on, as if to look at a car.")
+    if first == "dwell" and shares["wander"] < TELLING:
+        return Finding("loitering", f"Crept along for {seconds} s, at {story['pace'] / ONE:.1f} times the usual pace.")
     if first in ("dwell", "wander") or (shares["wander"] > TELLING and (off_ground or not went_back)):
         return Finding("wandering", f"Wandered about for {seconds} s without getting far.")
     if off_ground:

@@ -10,7 +10,7 @@ from numba import int32, int64, uint8
 from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.fixed import ONE
-from lotwatch_edge.detectors.motion import STEP, Steps
+from lotwatch_edge.detectors.motion import STEP, STEP_MS, STRANGER_MS, Steps
 from lotwatch_edge.detectors.places import STILL, Bytes, cell
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import FULL, LAYERS, Network
@@ -24,7 +24,7 @@ UNHEARD_OF = FULL // 2  # the most that a new order excites; only going back ove
 
 Integers = NDArray[np.int32]
 
-_WALK = np.dtype([(name, np.int32) for name in ("walked", "went_back")])
+_WALK = np.dtype([(name, np.int32) for name in ("walked", "went_back", "hidden")])
 
 
 class Hierarchy:
@@ -134,7 +134,10 @@ def _weigh(
     for index, motion in enumerate(steps):
         walk, gains[index] = walks[motion.slot], 0
         if motion.age == 0:
-            traces[motion.slot], active[motion.slot], walk.went_back = 0, 0, 0
+            traces[motion.slot], active[motion.slot], walk.went_back, walk.hidden = 0, 0, 0, 0
+        walk.hidden = (walk.hidden + 1) * motion.bridged
+        if walk.hidden * STEP_MS > STRANGER_MS:  # the track may have passed to someone going the other way
+            active[motion.slot] = 0
         if _completes_stride(walk, motion, stride):
             novelty = _stride(motion, fields, synapses, lateral, traces[motion.slot], active[motion.slot])
             gain = novelty * ONE // FULL - LEAK

@@ -11,6 +11,8 @@ from lotwatch_edge.kernels import Record, step
 BRISK = 3 * ONE // 2
 PURPOSEFUL = 3 * ONE // 4
 
+STEADY = 9 * ONE // 10  # of a walk's own pace
+
 TRODDEN = 3 * ONE // 20  # heights from the training paths
 OFF, FAR_OFF = ONE // 2, 6 * ONE // 5
 FORGIVEN = ONE // 12  # walking on takes back lost time slowly, so that one stop after another adds up
@@ -42,4 +44,6 @@ def weaving(motion: Record) -> int:
     """Moving, yet not getting on: from side to side, or to and fro."""
     if motion.pace < STILL:
         return 0
-    return int(max(ONE - ONE * motion.trace_pace // PURPOSEFUL, -FORGIVEN))
+    lost = ONE - ONE * motion.trace_pace // PURPOSEFUL
+    steady = min(motion.trace_pace, motion.drift_pace) * ONE > STEADY * motion.pace  # a slow walk may be a straight one
+    return int(max(min(lost, 0) if steady else lost, -FORGIVEN))

@@ -8,11 +8,10 @@ from lotwatch_edge.detectors.fixed import ONE, clamp
 from lotwatch_edge.detectors.motion import STEP, Steps
 from lotwatch_edge.detectors.places import STILL
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
-from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD, FeatureMap
+from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SCALE_BITS, SPREAD, FeatureMap
 from lotwatch_edge.sightings import MAX_TRACKS
 from lotwatch_edge.vision.shapes import root
 
-SCALE_BITS = 16
 SHARPNESS_BITS = 8
 FARTHEST = 32 * SPREAD  # along one input
 MOST_GAIN = 4 * ONE  # limits what one wild step can add

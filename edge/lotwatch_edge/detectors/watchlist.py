@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import STEP, Steps
+from lotwatch_edge.detectors.panel import SPEED
 from lotwatch_edge.detectors.places import at_edge
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
@@ -23,7 +24,7 @@ LEAVING_SPEED = 3 * ONE // 10  # heights a second
 
 _WATCHED = np.dtype(
     [(name, np.int64) for name in ("track", "born_ms", "seen_ms", "x", "y", "height", "speed", "left", "reported")]
-    + [("heir_of", np.int64), ("due", np.int64), ("shares", np.int64, len(DETECTORS))]
+    + [("heir_of", np.int64), ("ran", np.int64), ("due", np.int64), ("shares", np.int64, len(DETECTORS))]
 )
 Integers = NDArray[np.int64]
 
@@ -61,14 +62,14 @@ def _begin(watched: Records, sighting: Record, time_ms: int, same_person_ms: int
                 oldest = index
         watched[oldest] = own
     own.track, own.born_ms = sighting.track, time_ms
-    own.reported = own.heir_of = own.height = own.speed = own.left = 0
+    own.reported = own.heir_of = own.ran = own.height = own.speed = own.left = 0
     own.shares[:] = 0
     for other in watched:
         gap_ms = time_ms - other.seen_ms
         if other.reported and not other.left and other.born_ms < time_ms and gap_ms < same_person_ms:
             reach = other.height * (NEAR_HEIGHTS * ONE + other.speed * min(gap_ms, LONGEST_COAST_MS) // 1000) // ONE
             if length(sighting.x - other.x, sighting.y - other.y) <= reach:
-                own.reported, own.heir_of, own.height = 1, other.track, other.height
+                own.reported, own.heir_of, own.ran, own.height = 1, other.track, other.ran, other.height
 
 
 @step
@@ -83,7 +84,7 @@ def _note_step(own: Record, motion: Record, bottom: int) -> None:
 def _disinherit(watched: Records, own: Record) -> None:
     for other in watched:
         if other.track == own.heir_of and other.seen_ms > own.born_ms + LONGEST_OVERLAP_MS:
-            own.reported = own.heir_of = 0
+            own.reported = own.heir_of = own.ran = 0
             return
 
 
@@ -122,11 +123,14 @@ def _watch(
         own = watched[sighting.slot]
         if own.heir_of:
             _disinherit(watched, own)
+        if own.heir_of and own.shares[SPEED] >= ONE and not own.ran:  # more likely someone else, and news in any case
+            own.reported = own.heir_of = 0
         if sighting.kind == Kind.VEHICLE:
             own.shares[:] = 0
         for detector in range(len(highest)):
             highest[detector] = max(highest[detector], own.shares[detector])
             if own.shares[detector] >= ONE and not own.reported:
                 own.reported = own.due = 1
+                own.ran = 2 * own.shares[SPEED] >= ONE
                 count += 1
     return count

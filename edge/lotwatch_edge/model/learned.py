@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 DETECTORS = ("sofm", "hierarchy", "ground", "speed", "dwell", "wander")
 INPUTS = 8  # of the map: position, velocity and the trace of each, in x and y
+SCALE_BITS = 16  # of FeatureMap.scales
 INPUT_LIMIT = (1 << 14) - 1  # the difference of two inputs fits 16 bits
 SPREAD = 64  # distances from a unit are in 1/SPREAD of its own spread
 HEADINGS = 4

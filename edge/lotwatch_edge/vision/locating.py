@@ -68,9 +68,7 @@ def _measure(thing: Record, shape: Record, silhouette: Record, scene: Record) ->
 def _weigh_search(thing: Record, likeness: int, shape: Record, silhouette: Record, scene: Record) -> None:
     """Some part of a car or a ghost always looks a little like a person, and would carry the track off."""
     mistaken = silhouette.bulky and 8 * thing.support < 5 * ONE
-    has_stayed = (
-        is_standing(thing) and thing.unseen == 0 and not silhouette.phantom
-    )  # though the light may have changed
+    has_stayed = is_standing(thing) and thing.unseen == 0 and not silhouette.phantom  # in whatever light
     if silhouette.still and not (thing.shared or has_stayed):
         least = ONE * 3 // 8 if thing.unseen > COAST_MS else ONE // 6
         mistaken |= thing.support < least or likeness < (ONE * 5 // 8 if 3 * thing.support < ONE else ONE * 2 // 5)

@@ -1,22 +1,14 @@
 """Through the Judge, with a model trained on two lanes and no bays."""
 
-import numpy as np
 import pytest
 
-from lotwatch_edge.model.file import decode_model, encode_model
 from lotwatch_edge.sightings import Kind
-from lotwatch_hw.frames import Size
-from lotwatch_tools.tracks.recorded import Tracks
-from lotwatch_tools.training.fitting import fit_model
-from lotwatch_tools.training.inputs import Footage
 from tests.edge.detectors.test_judge import watch
-from tests.walks import ordinary, sightings, walk
+from tests.walks import model_of, ordinary, sightings, walk
 
 
 def trained(*others):
-    tracks = Tracks.joined([Tracks(*rows) for rows in (*map(sightings, ordinary(100, seed=1)), *others)])
-    fitted = fit_model(Footage("lanes", tracks, Size(320, 240), True, None, []), None)
-    return decode_model(encode_model(fitted.facts, fitted.learned), "lanes")
+    return model_of(ordinary(100, seed=1), *others)
 
 
 @pytest.fixture(scope="module")
@@ -61,5 +53,4 @@ def test_cars_teach_nothing(model, taken_for, seconds):
     rows, times_ms = sightings(walk((10, 40), (310, 40), speed=50), kind=taken_for)
     rows["kind"][times_ms >= 1000 * seconds] = Kind.VEHICLE
     with_cars = trained(*[(rows, times_ms)] * 50)
-    assert with_cars.facts == model.facts
-    assert all(map(np.array_equal, with_cars.learned, model.learned))
+    assert with_cars.sha256 == model.sha256

@@ -49,6 +49,7 @@ def test_without_a_model_nothing_scores():
             "Stopped at 2 places in 16 s",
         ),
         (walk(*[(100, 100), (140, 100)] * 10), "wandering", "without getting far"),
+        (walk((10, 100), (310, 100), speed=6), "loitering", "Crept along"),
     ],
 )
 def test_one_alarm_says_what_happened(path, kind, words):
@@ -80,7 +81,7 @@ def test_what_is_never_recognised_as_a_person_raises_nothing_and_what_is_recogni
     assert alarmed((rows, times_ms)) == [1]
 
 
-@pytest.mark.parametrize(("clear", "seconds"), [(1, 2), (0, 4)])
+@pytest.mark.parametrize(("clear", "seconds"), [(1, 2), (0, 3)])
 def test_a_car_that_is_not_yet_known_for_one_raises_nothing(clear, seconds):
     rows, times_ms = sightings(walk((10, 100), (310, 100), speed=50), kind=Kind.PERSON, clear=clear)
     assert alarmed((rows, times_ms)) == [1]
@@ -132,6 +133,7 @@ def test_a_runner_who_is_lost_for_a_moment_does_not_alarm_again():
         pytest.param(LOITERER, later(45, walk((250, 200), 40)), id="elsewhere"),
         pytest.param(LOITERER, later(70, walk((150, 100), 40)), id="long after"),
         pytest.param(LOITERER, later(25, walk((160, 100), 40)), id="beside the first"),
+        pytest.param(LOITERER, later(45, walk((150, 100), (310, 100), speed=45)), id="running from there"),
         pytest.param(RUNNER, later(9, walk((310, 100), (250, 100), 40)), id="in where the first went out"),
     ],
 )

@@ -6,11 +6,13 @@ import safetensors.numpy
 
 from lotwatch_edge.model import file
 from lotwatch_edge.model.file import decode_model, encode_model, load_model
+from lotwatch_edge.model.learned import Learned
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
 from tests.walks import FLAT, facts, random_learned
 
-LEARNED = random_learned(units=4)
+LEARNED = random_learned(units=4, chunks=2)
+ARRAYS = LEARNED.arrays()
 DATA = encode_model(facts(camera="north-1"), LEARNED)
 
 
@@ -19,7 +21,7 @@ def test_round_trip(tmp_path):
     model = load_model(tmp_path / "m")
     assert (model.sha256, model.camera, model.perspective) == (hashlib.sha256(DATA).hexdigest(), "north-1", FLAT)
     assert encode_model(model.facts, model.learned) == DATA
-    assert np.array_equal(safetensors.numpy.load_file(tmp_path / "m")["weights"], LEARNED.weights)
+    assert np.array_equal(safetensors.numpy.load_file(tmp_path / "m")["weights"], ARRAYS["weights"])
 
 
 def test_a_scale_guessed_from_speeds_is_no_perspective():
@@ -37,24 +39,28 @@ def test_every_cut_and_every_changed_byte_is_refused():
 @pytest.mark.parametrize(
     "change",
     [
-        {"weights": LEARNED.weights[:7]},
-        {"weights": LEARNED.weights.astype(np.float32)},
-        {"rarity": LEARNED.rarity[:3]},
-        {"paces": LEARNED.paces * 0},
-        {"paces": LEARNED.paces[..., 0]},
-        {"impatience": LEARNED.impatience[:2]},
-        {"remoteness": LEARNED.remoteness[:0]},
+        {"weights": ARRAYS["weights"][:7]},
+        {"weights": ARRAYS["weights"].astype(np.float32)},
+        {"rarity": ARRAYS["rarity"][:3]},
+        {"paces": ARRAYS["paces"] * 0},
+        {"paces": ARRAYS["paces"][..., 0]},
+        {"impatience": ARRAYS["impatience"][:2]},
+        {"remoteness": ARRAYS["remoteness"][:0]},
+        {"lateral": ARRAYS["lateral"][:, :1]},
+        {"stride": ARRAYS["stride"] * 0},
     ],
 )
 def test_arrays_that_would_mislead_a_kernel_are_refused(change):
+    changed = Learned(*(part._make(change.get(name, ARRAYS[name]) for name in part._fields) for part in LEARNED))
     with pytest.raises(InputError, match=f"not a valid model: {next(iter(change))}"):
-        decode_model(encode_model(facts(), LEARNED._replace(**change)), "m")
+        decode_model(encode_model(facts(), changed), "m")
 
 
 def test_a_threshold_of_zero_is_refused():
-    zeros = facts(thresholds=dict.fromkeys(facts().thresholds, 0))
-    with pytest.raises(InputError, match="thresholds"):
-        decode_model(encode_model(zeros, LEARNED), "m")
+    zeroed = facts()
+    zeroed.sensitivity.ladder["speed"][3] = 0
+    with pytest.raises(InputError, match="ladder"):
+        decode_model(encode_model(zeroed, LEARNED), "m")
 
 
 def test_a_newer_format_is_refused(monkeypatch):

@@ -186,7 +186,12 @@ def test_light_on_real_footage_makes_no_person(campus, conditions):
 
 @pytest.mark.parametrize("conditions", SWITCHES)
 def test_real_walkers_are_found_within_two_seconds_of_a_switch(campus, conditions):
-    def found(watch):
-        return {seen.subject.track for seen in watch.seen if seen.subject and SWITCH + 1.5 < seen.time <= SWITCH + 2}
+    """Of those in sight before it: one more stands behind a sign, and becomes part of the new background."""
 
-    assert found(campus[0](conditions)) >= found(campus[0]("fair")) > set()
+    def found(watch, until):
+        return {seen.subject.track for seen in watch.seen if seen.subject and until - 0.5 < seen.time <= until}
+
+    fair = campus[0]("fair")
+    walkers = found(fair, SWITCH) & found(fair, SWITCH + 2)
+    assert len(walkers) >= 4
+    assert found(campus[0](conditions), SWITCH + 2) >= walkers

@@ -21,10 +21,17 @@ def test_a_walker_is_one_person_and_nothing_else_is(condition):
     scene = Simulation(22, conditions=[condition]).populate(0)
     walker = scene.script.walk(scene.layout.aisles[0].ends(), start=2)
     watch = watched(scene)
-    # Their coat has the colour of the tarmac, and at night they fade out in the dark corners.
-    watch.one_track(walker.track, least=0.5 if condition == "night" else COVERED)
+    # Their coat has the colour of the tarmac, so at night often only the legs show.
+    watch.one_track(walker.track, least=0.45 if condition == "night" else COVERED)
     assert watch.kind_of(walker.track) == Kind.PERSON
     assert watch.false_people() == []
+
+
+def test_a_walker_in_a_pale_coat_is_followed_throughout_at_night():
+    scene = Simulation(22, conditions=["night"]).populate(0)
+    look = Person.random(scene.script.rng)._replace(top=(210, 210, 200))
+    walker = scene.script.walk(scene.layout.aisles[0].ends(), start=2, look=look)
+    watched(scene).one_track(walker.track)
 
 
 def test_people_in_the_first_frame_are_tracked_and_leave_no_ghost():

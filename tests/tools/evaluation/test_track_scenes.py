@@ -78,7 +78,7 @@ def test_labels_are_read_as_people_save_them(tmp_path):
 
 def test_aucs_agree_with_scikit_learn_where_scores_tie():
     scores = np.random.default_rng(0).integers(0, 30, (60, len(DETECTORS))) / 30
-    verdicts, labels = [Verdict(tuple(row)) for row in scores], np.arange(60) >= 40
+    verdicts, labels = [Verdict(row.max(), tuple(row)) for row in scores], np.arange(60) >= 40
     ranking = rank(verdicts[:40], verdicts[40:])
     expected = [roc_auc_score(labels, column) for column in (scores.max(axis=1), *scores.T)]
     assert [ranking.auc, *ranking.detector_aucs.values()] == pytest.approx(expected)

@@ -3,25 +3,24 @@ import pytest
 
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.motion import steps_of
+from lotwatch_edge.model.learned import DETECTORS, REMOTE
 from lotwatch_edge.sightings import PICTURE
 from lotwatch_hw.frames import Size
 from lotwatch_tools.tracks import recorded
-from lotwatch_tools.tracks.recorded import Tracks
 from lotwatch_tools.training import fitting
-from lotwatch_tools.training.calibration import LEAST, calibrate
+from lotwatch_tools.training.calibration import LEAST, HeldOut, alarmed, calibrate
 from lotwatch_tools.training.habits import fit_habits, typical_pace
-from lotwatch_tools.training.inputs import Footage
 from lotwatch_tools.training.kohonen import organise
-from lotwatch_tools.training.scale import fit_scale
+from lotwatch_tools.training.scale import fit_scale, fit_tempo
 from lotwatch_tools.training.walks import Walks
-from tests.walks import FLAT, HEIGHT, PACE, WIDTH, ordinary, sightings, walk
+from tests.walks import FLAT, HEIGHT, PACE, WIDTH, footage_of, ordinary, walk
 
 SIZE = Size(320, 240)
 PIXEL = PICTURE / WIDTH
 
 
 def tracks_of(paths):
-    return Tracks.joined([Tracks(*sightings(path)) for path in paths])
+    return footage_of(paths).tracks
 
 
 def test_kohonen_matches_numpy():
@@ -59,41 +58,59 @@ def test_each_place_has_its_own_habits():
     tracks = tracks_of([*ordinary(60, seed=0), *slow_lane])
     steps = steps_of(*tracks, FLAT)
     walks = Walks(steps, tracks.sightings["track"][steps["row"]])
-    paces, impatience, remoteness = fit_habits(walks, SIZE, FLAT, typical_pace(walks))
+    paces, impatience, remoteness, gates = fit_habits(walks, SIZE, FLAT, typical_pace(walks))
     assert paces[[10, 20], 5, 0] / ONE * HEIGHT == pytest.approx([PACE, 0.6 * PACE], rel=0.1)
     assert impatience[20, 15] < ONE / 2 < 0.95 * ONE < impatience[10, 15]
-    assert remoteness[60, 48] == 0
-    assert remoteness[66, 48] / ONE == pytest.approx(1, abs=0.25)  # 20 px from the slow lane
+    assert remoteness[100, 80] == 0
+    assert remoteness[110, 80] / REMOTE == pytest.approx(1, abs=0.25)  # 20 px from the slow lane
+    assert gates[50, [12, 80, 153]].tolist() == [1, 0, 1]
 
 
-@pytest.mark.parametrize(("tracks", "most"), [(12, 0.12), (100, 0.025), (2000, 0.013)])
+def calibrated(peaks, walks_a_day=100, false_alarms_a_day=None):
+    tracks = np.arange(peaks.shape[1])
+    return calibrate(HeldOut(tracks, peaks, 0 * tracks, peaks, tracks < 0), 0, walks_a_day, false_alarms_a_day)
+
+
+def rate_of(sensitivity, peaks):
+    return alarmed(peaks, sensitivity.thresholds_at(sensitivity.walks_an_alarm)) / peaks.shape[1]
+
+
+def heavy_tailed(random, tracks):
+    return random.lognormal(10, 0.7, (len(DETECTORS), tracks)).astype(np.int32)
+
+
+@pytest.mark.parametrize(("tracks", "most"), [(12, 13**-1 * len(DETECTORS)), (300, 0.01), (2000, 0.01)])
 def test_false_alarms_on_unseen_tracks(tracks, most):
-    random, rates = np.random.default_rng(0), []
-    for _ in range(40):
-        peaks = random.gamma(3, 20_000, (4, tracks + 2000)).astype(np.int32)
-        calibration = calibrate(peaks[:, :tracks])
-        assert calibration.alarmed <= tracks // 100
-        rates.append(calibration._replace(peaks=peaks[:, tracks:]).alarmed / 2000)
-    assert 0.005 < np.mean(rates) < most
+    random = np.random.default_rng(0)
+    rates = [rate_of(calibrated(heavy_tailed(random, tracks)), heavy_tailed(random, 2000)) for _ in range(40)]
+    assert 0.002 < np.mean(rates) <= most
 
 
-@pytest.mark.parametrize(("tracks", "wild"), [(12, 1), (100, 5), (300, 1)])
-def test_wild_tracks_are_counted_but_set_no_threshold(tracks, wild):
-    peaks = np.random.default_rng(0).gamma(3, 20_000, (4, tracks)).astype(np.int32)
-    peaks[3, :wild] = 10_000_000
-    calibration = calibrate(peaks)
-    assert max(calibration.thresholds.values()) < 400_000
-    assert calibration.alarmed >= calibration.wild == wild
+@pytest.mark.parametrize(("tracks", "walks_an_alarm"), [(100, 100), (900, 300), (9000, 1000)])
+def test_the_default_tightens_toward_one_a_day_as_far_as_the_tracks_allow(tracks, walks_an_alarm):
+    assert calibrated(heavy_tailed(np.random.default_rng(0), tracks), 1000).walks_an_alarm == walks_an_alarm
+
+
+@pytest.mark.parametrize("a_day", [2, 10, 40])
+def test_the_sensitivity_asked_for_holds(a_day):
+    random = np.random.default_rng(0)
+    sensitivity = calibrated(heavy_tailed(random, 5000), 1000, a_day)
+    assert a_day / 5 < 1000 * rate_of(sensitivity, heavy_tailed(random, 100_000)) <= a_day
 
 
 def test_uniform_walks_leave_the_least_thresholds():
-    assert calibrate(np.ones((4, 50), np.int32)).thresholds == LEAST
+    assert calibrated(np.ones((len(DETECTORS), 50), np.int32)).thresholds_at(100).tolist() == list(LEAST.values())
+
+
+@pytest.mark.parametrize(("speed", "tempo"), [(PACE, 1), (50, 1), (150, 8)])
+def test_only_traffic_that_is_gone_in_seconds_is_slowed(speed, tempo):
+    assert fit_tempo(tracks_of([walk((10, 100), (310, 100), speed=speed)] * 20)) == tempo
 
 
 def test_training_draws_from_more_than_it_can_hold(monkeypatch):
     monkeypatch.setattr(fitting, "MOST_STEPS", 2000)
     monkeypatch.setattr(fitting, "MOST_FITTED_STEPS", 1000)
-    trained = fitting.fit_model(Footage("t", tracks_of(ordinary(100, seed=0)), SIZE, True, None, []), None)
+    trained = fitting.fit_model(footage_of(ordinary(100, seed=0)), fitting.Wishes())
     assert 1800 < len(trained.walks.steps) <= 2000
     assert np.ptp(trained.walks.owners) > 70
 

@@ -245,9 +245,9 @@ def test_notes_keep_no_folder_and_no_lone_name(tmp_path):
     assert alone[0] == alone[1]
     assert b"secret" not in alone[0]
     assert b"is damaged: cut off" in alone[0]
-    both = take_notes(*train(*files, drop=[f"{files[1]}:2"]))
+    both = take_notes(*train(*files, drop=["tue/secret.csv:2"]))
     assert tmp_path.name.encode() not in both.encode()
-    assert both.aside[-1].label.endswith("tue/secret.csv:2")
+    assert both.aside[-1].label == "tue/secret.csv:2"
 
 
 def test_one_track_promises_nothing(tmp_path):

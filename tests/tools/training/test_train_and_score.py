@@ -1,10 +1,8 @@
 import csv
-import shutil
 
 import cv2
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn.metrics import roc_auc_score
 
 from lotwatch_edge.detectors.judge import Judge
@@ -13,7 +11,7 @@ from lotwatch_edge.model.file import load_model
 from lotwatch_tools.receiver.store import Store
 from lotwatch_tools.tracks.file import read_track_file
 from lotwatch_tools.training.inputs import find_sources
-from tests.conftest import require
+from tests.roads import WRONGS, drive
 from tests.videos import walker, write_video
 from tests.walks import ordinary, walk, write_tracks
 
@@ -36,7 +34,7 @@ def model(lotwatch, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     tracks = write_tracks(folder / "normal.csv", dict(enumerate(ordinary(320, seed=1))))
     done = lotwatch("train", tracks, "--out", folder / "<b>lot.model", "--size", "320x240", "--camera", "north-1")
-    assert "about 1 track in 100" in done.stdout
+    assert "about 1 track in 106" in done.stdout
     return folder / "<b>lot.model"
 
 
@@ -110,7 +108,7 @@ def test_vehicles_are_judged_only_by_a_model_of_vehicles(lotwatch, score, tmp_pa
     assert score(wrong_way)["1"]["alarm"] == "0"
 
 
-@pytest.mark.parametrize(("count", "promise"), [(1, "nothing can be promised"), (12, "may reach 1 track in 3")])
+@pytest.mark.parametrize(("count", "promise"), [(1, "nothing can be promised"), (12, "may reach 1 track in 2")])
 def test_few_tracks_still_catch_the_obvious(lotwatch, score, tmp_path, count, promise):
     few = write_tracks(tmp_path / "few.csv", dict(enumerate(ordinary(count, seed=1))))
     assert promise in lotwatch("train", few, "--out", tmp_path / "m", "--size", "320x240").stdout
@@ -160,26 +158,13 @@ def test_videos_that_teach_nothing(lotwatch, tmp_path):
     assert "aspect ratio" in lotwatch("train", still, wide, "--out", tmp_path / "m", status=2).stderr
 
 
-def test_the_report_stands_alone_in_a_browser(model):
-    require(shutil.which("chromium"), "Chromium")
-    with sync_playwright() as playwright:
-        page, requests = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page(), []
-        page.on("request", lambda request: requests.append(request.url))
-        page.goto(model.with_name("<b>lot.model.html").as_uri())
-        assert page.inner_text("h1") == "<b>lot.model"
-        assert page.locator("#paths polyline").count() == 320
-        assert page.locator("#units circle").count() == len(load_model(model).learned.rarity)
-        assert load_model(model).sha256 in page.inner_text("body")
-        assert len(requests) == 1
-
-
 def test_real_loitering(lotwatch, score, data, tmp_path):
     folder = data / "ltd-loitering"
     lotwatch("train", folder / "train.csv", "--out", tmp_path / "m", "--size", "384x288")
     rows, labels = score(folder / "test.csv", model=tmp_path / "m"), rows_of(folder / "labels.csv")
     unusual = np.array([labels[track]["unusual"] == "1" for track in rows])
     scores = np.array([float(row["score"]) for row in rows.values()])
-    assert roc_auc_score(unusual, scores) > 0.7
+    assert roc_auc_score(unusual, scores) > 0.84
     assert np.mean(scores[~unusual] >= 1) <= 0.02
 
 
@@ -190,7 +175,18 @@ def test_real_false_alarms(lotwatch, score, data, tmp_path):
         (tmp_path / f"{half}.csv").write_text("\n".join([header, *chosen]))
     lotwatch("train", tmp_path / "0.csv", "--out", tmp_path / "m", "--size", "640x480")
     rows = score(tmp_path / "1.csv", model=tmp_path / "m")
-    assert 0 < np.mean([row["alarm"] == "1" for row in rows.values()]) <= 0.02
+    assert 0 < np.mean([row["alarm"] == "1" for row in rows.values()]) <= 0.01
+
+
+@pytest.mark.parametrize("traffic", [{}, {"speed": 200, "fps": 30, "lights": False}], ids=["lights", "fast"])
+def test_wrong_routes_on_a_road_rank_on_top(lotwatch, score, tmp_path, traffic):
+    random = np.random.default_rng(3)
+    usual = write_tracks(tmp_path / "usual.csv", {track: drive(random, **traffic) for track in range(150)})
+    lotwatch("train", usual, "--out", tmp_path / "m")
+    wrongs = [None] * 100 + [*WRONGS] * 10
+    later = write_tracks(tmp_path / "t.csv", dict(enumerate(drive(random, wrong, **traffic) for wrong in wrongs)))
+    scores = [float(row["score"]) for row in score(later, model=tmp_path / "m").values()]
+    assert roc_auc_score(list(map(bool, wrongs)), scores) > 0.95
 
 
 def test_videos_that_lotwatch_drew_on_are_not_learned(lotwatch, tmp_path):

@@ -33,9 +33,9 @@ class Ranking(msgspec.Struct, frozen=True):
 def rank(normal: Sequence[Verdict], unusual: Sequence[Verdict]) -> Ranking:
     if not (normal and unusual):
         return Ranking(Rate.of(normal), Rate.of(unusual), None, None)
-    low, high = (np.array([verdict.scores for verdict in verdicts]).T for verdicts in (normal, unusual))
-    each = dict(zip(DETECTORS, map(_auc, low, high), strict=True))
-    return Ranking(Rate.of(normal), Rate.of(unusual), _auc(low.max(axis=0), high.max(axis=0)), each)
+    low, high = (np.array([(own.score, *own.scores) for own in verdicts]).T for verdicts in (normal, unusual))
+    together, *each = map(_auc, low, high)
+    return Ranking(Rate.of(normal), Rate.of(unusual), together, dict(zip(DETECTORS, each, strict=True)))
 
 
 def _auc(normal: NDArray[np.float64], unusual: NDArray[np.float64]) -> float:

@@ -10,24 +10,25 @@ from lotwatch_edge.model.learned import DETECTORS
 from lotwatch_edge.model.sensitivity import Sensitivity
 from lotwatch_tools.tracks.cells import Floats
 
-HALF_WAY = 3  # times the notable evidence scores a half
-BEND = 3  # a little evidence says next to nothing
+# Where a track goes says more than how long it takes: people and cars wait and hurry for many ordinary reasons.
+WEIGHTS = {"sofm": 1.5, "hierarchy": 1.0, "ground": 1.0, "speed": 0.5, "dwell": 0.3, "wander": 0.5}
+HALF_WAY = 8  # times the notable evidence scores a half
 DAWDLING = 0.3  # of the usual pace
 LAG_S = 20  # behind a dawdler or ahead, by which the ranking is half done
-MANY_IDLERS = 0.125  # of the tracks
+NOTABLE_IDLERS = 1 / 24  # of the tracks
 HIGHEST = 0.999999
 
 
 def rank(steps: Steps, starts: NDArray[np.intp], unexcused: NDArray[np.int32], sensitivity: Sensitivity) -> Floats:
-    """Under 1, for each detector and track. What was excused as a walk to a car counts here, since it is still rare."""
-    notable = np.array([[sensitivity.notable[name]] for name in DETECTORS])
-    odds = (np.maximum.reduceat(unexcused, starts, axis=1) / (HALF_WAY * notable)) ** BEND
+    """Under 1: a row for each detector, then one for all together. What was excused as a walk to a car counts here."""
+    scales = np.array([[WEIGHTS[name] / sensitivity.notable[name]] for name in DETECTORS])
+    rarity = np.maximum.reduceat(unexcused, starts, axis=1) * scales
     # Where many linger, no wait is far out of the ordinary, and how little a track got on says most about it.
     seconds, headway_s = _progress(steps, starts)
     lag_s = seconds - headway_s / DAWDLING
-    idleness = (sensitivity.idlers / MANY_IDLERS) ** BEND * (1 + lag_s / (np.abs(lag_s) + LAG_S))
-    odds[DWELL] = np.maximum(odds[DWELL], idleness)
-    return np.asarray(np.minimum(odds / (1 + odds), HIGHEST))
+    rarity[DWELL] += (sensitivity.idlers / NOTABLE_IDLERS * (1 + lag_s / (np.abs(lag_s) + LAG_S))) ** 2
+    rarity = np.vstack([rarity, rarity.sum(axis=0)])
+    return np.asarray(np.minimum(rarity / (rarity + HALF_WAY), HIGHEST))
 
 
 def are_idle(steps: Steps, starts: NDArray[np.intp]) -> NDArray[np.bool_]:

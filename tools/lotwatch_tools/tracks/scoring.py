@@ -25,7 +25,8 @@ FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 class Verdict(NamedTuple):
-    scores: tuple[float, ...] = (0.0,) * len(DETECTORS)  # the highest along the track
+    score: float = 0.0  # 1 is the alarm threshold
+    scores: tuple[float, ...] = (0.0,) * len(DETECTORS)
     judged: bool = False
     alarm_time: float | None = None  # s
     kind: str = ""
@@ -62,14 +63,16 @@ def _judge_tracks(
     evidence, panel = evidence_of(steps, model.learned), Panel(model.learned)
     shares = evidence[COUNTED].astype(np.int64) * steps["settled"] * ONE // thresholds[:, None]
     counted = np.maximum.reduceat(shares, starts, axis=1) / ONE
+    counted = np.vstack([counted, counted.max(axis=0)])
     scores = np.where(counted >= 1, counted, rank(steps, starts, evidence[UNEXCUSED], model.facts.sensitivity))
-    for start, end, own in zip(starts, [*starts[1:], len(steps)], scores.T.tolist(), strict=True):
-        verdict = Verdict(tuple(own), judged=True)
-        if max(own) >= 1:
+    for start, end, (*own, score) in zip(starts, [*starts[1:], len(steps)], scores.T.tolist(), strict=True):
+        verdict = Verdict(score, tuple(own), judged=True)
+        if score >= 1:
             first = start + int((shares[:, start:end].max(axis=0) >= ONE).argmax())
             panel.update(steps[start : first + 1], Panel.room_for(first + 1 - start))  # as it was at the alarm
             alarm_time = start_s + tracks.times_ms[steps["row"][first]] / (1000 * model.facts.tempo)
-            verdict = Verdict(verdict.scores, True, float(alarm_time), *panel.explain(0, thresholds, model.facts.tempo))
+            kind, reason = panel.explain(0, thresholds, model.facts.tempo)
+            verdict = verdict._replace(alarm_time=float(alarm_time), kind=kind, reason=reason)
         yield int(owners[start]), verdict
 
 
@@ -78,9 +81,9 @@ def write_verdicts(path: Path, ids: list[str], verdicts: list[Verdict]) -> None:
     with whole_file(path) as draft, draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(("track", "score", "alarm", "alarm_time", *DETECTORS, "kind", "reason"))
-        for track, (scores, _, alarm_time, kind, reason) in zip(ids, verdicts, strict=True):
+        for track, (score, scores, _, alarm_time, kind, reason) in zip(ids, verdicts, strict=True):
             alarm = (0, "") if alarm_time is None else (1, round(alarm_time, 3))
-            highest, *each = (f"{score:.6f}" for score in (max(scores), *scores))
+            highest, *each = (f"{value:.6f}" for value in (score, *scores))
             writer.writerow((_as_text(track), highest, *alarm, *each, kind, reason))
 
 

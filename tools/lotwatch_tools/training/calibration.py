@@ -7,19 +7,21 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from lotwatch_edge.detectors.panel import MOST_MS
+from lotwatch_edge.detectors.panel import GROUND, HIERARCHY, MOST_MS, SOFM
 from lotwatch_edge.model.learned import DETECTORS
 from lotwatch_edge.model.sensitivity import RUNGS, Sensitivity
 
 WALKS_AN_ALARM = 100  # by default, at the fewest
 CHECKED_ALARMS = 3  # a rate is supported by as many tracks as would give this many
 TAIL = 0.2  # the share of tracks whose evidence shows how fast the tail falls
-FEWEST_IN_TAIL = 5
+FEWEST_IN_TAIL, ENOUGH_IN_TAIL = 5, 60
+NEAR = 4  # with many tracks, the tail is fitted to only this many times those that should pass
 BULK_TAIL = 0.07
 DOUBTFUL = 2  # of the worst tracks count as the next worst there, since they may be the tracker's doing
-MOST_GROWTH = 0.7  # of the worst track's lead on the next few, each time that there are e times too few tracks
+MOST_GROWTH = 1.2  # of the worst track's lead on the next few, each time that there are e times too few tracks
 SPENT = 0.7  # of the allowance, on held-out tracks: thresholds fitted to them flatter them
 NOTABLE = 0.02  # of the tracks
+FEW_TRACKS = 8  # with fewer, nearly every place and route is new, and too few are held out to show it
 MARGIN = 1.1  # over the worst track that must pass
 
 # In ms of evidence. However uniform the training walks were, less is not worth an operator's attention by default.
@@ -69,6 +71,7 @@ def thresholds_for(peaks: Peaks, wild: int, walks_an_alarm: int) -> Levels:
     """Each detector gets an equal share of the false alarms; then they rise until all stay within the whole."""
     tracks = peaks.shape[1]
     thresholds = _LEAST * math.log(walks_an_alarm, WALKS_AN_ALARM)
+    thresholds[[SOFM, HIERARCHY, GROUND]] *= max(1, FEW_TRACKS / (tracks + 1))
     if tracks > 1:
         thresholds = np.maximum(thresholds, _rare_level(peaks, walks_an_alarm * len(DETECTORS)))
     allowed = max(0, int(SPENT * tracks / walks_an_alarm) - wild)
@@ -79,7 +82,7 @@ def thresholds_for(peaks: Peaks, wild: int, walks_an_alarm: int) -> Levels:
 def _rare_level(peaks: Peaks, one_in: int) -> NDArray[np.float64]:
     """What one track in so many reaches. Real tails are heavy, so this is Hill's estimate of a Pareto tail."""
     tracks = peaks.shape[1]
-    count = min(tracks - 1, max(FEWEST_IN_TAIL, round(TAIL * tracks)))
+    count = min(tracks - 1, max(FEWEST_IN_TAIL, min(round(TAIL * tracks), ENOUGH_IN_TAIL), NEAR * tracks // one_in))
     ranked = np.log(np.sort(peaks)[:, ::-1][:, : count + 1].T + _OFFSET)
     slope = np.minimum(ranked[:count], ranked[min(DOUBTFUL, count - 1)]).mean(axis=0) - ranked[count]
     level = np.exp(ranked[count] + slope * math.log(one_in * count / tracks)) - _OFFSET

@@ -1,5 +1,6 @@
 """Gathering the tracks of one view from videos, folders and track files."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,7 +35,7 @@ class Source(NamedTuple):
 
 
 class TrackName(NamedTuple):
-    source: str  # the name of its file; the path as given, where two have the same name
+    source: str  # the name of its file; with its folders, where two have the same name
     id: str  # as in the track file, or as `replay` without a model numbers it
     start_s: float
 
@@ -106,8 +107,7 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
         else:
             file.check_extent()
     parts = [file.tracks(picture) for file in files]
-    alike = Counter(source.path.name for source in sources)
-    called = {source.path: str(source.path) if alike[source.path.name] > 1 else source.path.name for source in sources}
+    called = _called([source.path for source in sources])
     names = [
         name
         for file, part in zip(files, parts, strict=True)
@@ -128,6 +128,12 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
     name = str(sources[0].path) + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
     tracks, seconds = Tracks.joined(parts), sum(spans) if all(spans) else None
     return Footage(name, tracks, picture, view is not None, background, warnings, config.ground, names, seconds)
+
+
+def _called(paths: list[Path]) -> dict[Path, str]:
+    """Short, and the same from any working folder."""
+    alike, common = Counter(path.name for path in paths), os.path.commonpath([path.resolve() for path in paths])
+    return {path: str(path.resolve().relative_to(common)) if alike[path.name] > 1 else path.name for path in paths}
 
 
 def _names(source: str, tracks: Tracks, ids: list[str] | None, start_s: float) -> list[TrackName]:

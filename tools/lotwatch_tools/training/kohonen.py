@@ -7,9 +7,9 @@ from numba import float32, int64
 from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.fixed import ONE
-from lotwatch_edge.detectors.sofm import SCALE_BITS, SHARPNESS_BITS, Sofm, fill_vectors
+from lotwatch_edge.detectors.sofm import SHARPNESS_BITS, Sofm, fill_vectors
 from lotwatch_edge.kernels import kernel, step
-from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SPREAD, FeatureMap
+from lotwatch_edge.model.learned import INPUT_LIMIT, INPUTS, SCALE_BITS, SPREAD, FeatureMap
 from lotwatch_edge.sightings import PICTURE
 from lotwatch_hw.frames import Size
 from lotwatch_tools.training.walks import Walks

@@ -1,7 +1,6 @@
 """Taking the notes on a training run, in a bounded space, and with no trace of where its inputs were kept."""
 
 import math
-import os
 import re
 from collections.abc import Sequence
 from pathlib import PurePath
@@ -100,15 +99,11 @@ def _aside(names: Sequence[TrackName], trained: Trained) -> list[SetAside]:
     for name in names:
         firsts[name.source] = min(name.start_s, firsts.get(name.source, math.inf))
     firsts = {source: first * (PurePath(source).suffix.lower() in TRACK_SUFFIXES) for source, first in firsts.items()}
-    rooted = [str(PurePath(source).parent) for source in firsts if PurePath(source).is_absolute()]
-    folder = os.path.commonpath(rooted).rstrip(os.sep) if rooted else ""
 
     kinds, tracks, room = get_args(SetAside.__annotations__["kind"]), [], ASIDE_BYTES
     for owner, why in sorted(trained.aside.items(), key=lambda item: (kinds.index(item[1].kind), item[0])):
         name = names[owner - 1]
         start_s = min(int(round(name.start_s - firsts[name.source], 3)), (1 << 31) - 1)
-        if PurePath(name.source).is_absolute():
-            name = name._replace(source=f"…{name.source.removeprefix(folder)}")
         path = _path(trained.walks, owner, MOST_POINTS if why.kind == "atypical" else POINTS // MOST_PATHS)
         track = SetAside(_short(label(name, names)), why.kind, why.reason, max(0, start_s), path)
         room -= len(msgspec.msgpack.encode(track))

@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lotwatch_edge.model.file import Model
-from lotwatch_edge.model.learned import DIRECTIONS, Learned
+from lotwatch_edge.model.learned import DIRECTIONS, SCALE_BITS, Learned
 from lotwatch_edge.sightings import PICTURE
 from lotwatch_tools.training.report.notes import WIDTH, Floats
 
-MAP_SCALE = 1 << 16  # of FeatureMap.scales
 SPINE_POINTS = 7
 TAIL = 0.04  # of a chunk's weight lies beyond each end of its spine
 
@@ -29,7 +28,7 @@ class Chunk(NamedTuple):
 
 def map_units(model: Model) -> Motions:
     sofm = model.learned.sofm
-    x, y, vx, vy = sofm.weights[:4] / np.maximum(sofm.scales[:4, None], 1) * MAP_SCALE
+    x, y, vx, vy = sofm.weights[:4] / np.maximum(sofm.scales[:4, None], 1) * (1 << SCALE_BITS)
     heights = np.array([max(1, model.facts.scale.height_at(int(row))) for row in y])
     return Motions(np.column_stack([x, y]) * (WIDTH / PICTURE), np.column_stack([vx * heights, vy * heights]))
 
