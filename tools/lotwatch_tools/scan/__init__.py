@@ -1,0 +1,1 @@
+"""OCCAM over an archive: unusual motion with no training."""

@@ -1,0 +1,52 @@
+"""What the published method and ours have in common: trajectories in, a verdict on each frame out."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lotwatch_hw.frames import Frame, Geometry
+
+Feature = Literal["speed", "direction"]
+
+# A feature point's move, in pixels of the analysed picture.
+TRAJECTORY = np.dtype(
+    [
+        *((name, np.int32) for name in ("first", "last")),  # frame numbers
+        *((name, np.float32) for name in ("x", "y", "dx", "dy", "seconds")),  # x and y are at `first`
+    ]
+)
+Trajectories = NDArray[np.void]
+
+
+class Followed(Protocol):
+    """One video's trajectories, kept on disk."""
+
+    @property
+    def geometry(self) -> Geometry: ...
+
+    @property
+    def fps(self) -> float: ...
+
+    @property
+    def frames(self) -> int:
+        """The last frame's number."""
+
+    def batches(self) -> Iterator[Trajectories]:
+        """In order of `last`, of bounded size, and never parting those that end in one frame. May be called again."""
+
+
+class Verdicts(NamedTuple):
+    scores: NDArray[np.float32]  # for each frame, from the first; larger is more unusual
+    abnormal: NDArray[np.bool_]
+    is_abnormal: Callable[[Trajectories], NDArray[np.bool_]]  # which of the video's trajectories to mark
+    boundary: float  # the score from which a frame is abnormal
+
+
+class Method(Protocol):
+    def follower(self, geometry: Geometry) -> Callable[[Frame], Trajectories]:
+        """For one video. Given each frame in turn, it returns the trajectories that end there."""
+
+    def judge(self, videos: Sequence[Followed]) -> Iterator[Verdicts]:
+        """One for each video, in turn."""
