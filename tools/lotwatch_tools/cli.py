@@ -9,12 +9,13 @@ from lotwatch_tools.commands.evaluate import evaluate
 from lotwatch_tools.commands.inspect import inspect
 from lotwatch_tools.commands.receive import receive
 from lotwatch_tools.commands.replay import replay
+from lotwatch_tools.commands.scan import scan
 from lotwatch_tools.commands.score import score
 from lotwatch_tools.commands.simulate import simulate
 from lotwatch_tools.commands.train import train
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, train, inspect, replay, score, receive, simulate, evaluate, bench):
+for command in (demo, train, inspect, replay, score, scan, receive, simulate, evaluate, bench):
     app.command()(command)
 
 

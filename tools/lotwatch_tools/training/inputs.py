@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Image, Size, same_aspect
 from lotwatch_tools.receiver.store import OWN_FOLDER
 from lotwatch_tools.replay.folder import ANNOTATED, SUMMARY, TRACKS
-from lotwatch_tools.tracks.file import read_track_file
-from lotwatch_tools.tracks.recorded import Tracks, starts_of
+
+if TYPE_CHECKING:  # tracks load the detectors' kernels, which `scan` finds its videos without
+    from lotwatch_tools.tracks.recorded import Tracks
 
 OWN_CLOCKS_MS = 2000
 TRACK_SUFFIXES = {".csv", ".tsv", ".txt"}
@@ -42,7 +43,7 @@ class TrackName(NamedTuple):
 
 class Footage(NamedTuple):
     name: str  # for messages
-    tracks: Tracks
+    tracks: "Tracks"
     size: Size
     size_known: bool
     background: Image | None
@@ -87,17 +88,15 @@ def _in_folder(folder: Path, deeper: bool = True) -> list[Path]:
 
 def gather(sources: list[Source], config: Config, size: Size | None, fps: float | None) -> Footage:
     """Track files are in pixels of `size`, or else of the first video, or else of a picture that just holds them."""
+    from lotwatch_tools.tracks.file import read_track_file
+    from lotwatch_tools.tracks.recorded import Tracks
+
     warnings: list[str] = []
     files = [read_track_file(source.path) for source in sources if source.is_track_file]
-    videos = _readable([source for source in sources if not source.is_track_file], fps, warnings)
+    videos = readable_sizes([source for source in sources if not source.is_track_file], fps, warnings)
     view = size or next(iter(videos.values()), None)
-    for path, own in videos.items():
-        if view and not same_aspect(own, view):
-            other = "--size" if size else next(iter(videos))
-            raise InputError(
-                f"{path}: {own.width}x{own.height} has another aspect ratio than {other} ({view.width}x{view.height}); "
-                "a model is for one view"
-            )
+    if view:
+        check_aspects(videos, view, "--size" if size else next(iter(videos)), "a model is for one view")
     if view and config.ground:
         config.ground.check_fits(view)
     picture = view or Size(*map(max, zip(*(file.extent() for file in files), strict=True)))
@@ -107,7 +106,7 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
         else:
             file.check_extent()
     parts = [file.tracks(picture) for file in files]
-    called = _called([source.path for source in sources])
+    called = short_names([source.path for source in sources])
     names = [
         name
         for file, part in zip(files, parts, strict=True)
@@ -130,13 +129,24 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
     return Footage(name, tracks, picture, view is not None, background, warnings, config.ground, names, seconds)
 
 
-def _called(paths: list[Path]) -> dict[Path, str]:
+def check_aspects(videos: dict[Path, Size], view: Size, set_by: Path | str, reason: str) -> None:
+    for path, own in videos.items():
+        if not same_aspect(own, view):
+            raise InputError(
+                f"{path}: {own.width}x{own.height} has another aspect ratio than {set_by} "
+                f"({view.width}x{view.height}); {reason}"
+            )
+
+
+def short_names(paths: list[Path]) -> dict[Path, str]:
     """Short, and the same from any working folder."""
     alike, common = Counter(path.name for path in paths), os.path.commonpath([path.resolve() for path in paths])
     return {path: str(path.resolve().relative_to(common)) if alike[path.name] > 1 else path.name for path in paths}
 
 
-def _names(source: str, tracks: Tracks, ids: list[str] | None, start_s: float) -> list[TrackName]:
+def _names(source: str, tracks: "Tracks", ids: list[str] | None, start_s: float) -> list[TrackName]:
+    from lotwatch_tools.tracks.recorded import starts_of
+
     starts = starts_of(tracks.sightings["track"])
     numbers, times_s = tracks.sightings["track"][starts].tolist(), (start_s + tracks.times_ms[starts] / 1000).tolist()
     return [
@@ -145,13 +155,15 @@ def _names(source: str, tracks: Tracks, ids: list[str] | None, start_s: float) -
     ]
 
 
-def _span_s(tracks: Tracks) -> float:
+def _span_s(tracks: "Tracks") -> float:
     """Of a track file; 0 if its tracks have clocks of their own, so that most begin together."""
+    from lotwatch_tools.tracks.recorded import starts_of
+
     begins_ms = tracks.times_ms[starts_of(tracks.sightings["track"])]
     return 0 if np.median(begins_ms) <= OWN_CLOCKS_MS else float(tracks.times_ms.max()) / 1000
 
 
-def _readable(videos: list[Source], fps: float | None, warnings: list[str]) -> dict[Path, Size]:
+def readable_sizes(videos: list[Source], fps: float | None, warnings: list[str]) -> dict[Path, Size]:
     """Opens them all first, so that a bad one is not found after an hour's work."""
     sizes, errors = {}, []
     for video in videos:

@@ -1,0 +1,65 @@
+"""The videos of one call, and how they are to be scanned."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import IO, NamedTuple
+
+from lotwatch_edge.metres import GroundSettings
+from lotwatch_hw.frames import Frame, Size
+from lotwatch_hw.recording import Recording
+from lotwatch_tools.progress import with_progress
+from lotwatch_tools.scan.method import Feature, Method
+from lotwatch_tools.scan.spool import Spooled
+from lotwatch_tools.training.inputs import check_aspects, find_sources, readable_sizes
+
+
+class Choices(NamedTuple):
+    feature: Feature = "speed"
+    paper: bool = False
+    ambiguous: bool = True
+    ground: GroundSettings | None = None
+
+    def method(self) -> Method:
+        if self.paper:
+            from lotwatch_tools.scan.paper import Paper
+
+            return Paper(self.feature, self.ambiguous, self.ground)
+        from lotwatch_tools.scan.robust import Robust
+
+        return Robust(self.feature, self.ambiguous, self.ground)
+
+
+class Archive(NamedTuple):
+    sizes: dict[Path, Size]  # of each video, in the order given
+    fps: float | None
+    warnings: list[str]  # grows as damage is found
+
+    @classmethod
+    def find(cls, inputs: list[Path], fps: float | None = None) -> "Archive":
+        warnings: list[str] = []
+        return cls(readable_sizes(find_sources(inputs), fps, warnings), fps, warnings)
+
+    def check_suits(self, choices: Choices) -> None:
+        if not choices.paper:
+            first, view = next(iter(self.sizes.items()))
+            check_aspects(self.sizes, view, first, "the videos of one scan are one view, so scan it separately")
+        if choices.ground:
+            for size in self.sizes.values():
+                choices.ground.check_fits(size)
+
+    def follow(
+        self,
+        method: Method,
+        spool: IO[bytes],
+        tap: Callable[[Path, Iterable[Frame]], Iterable[Frame]] = lambda _, frames: frames,
+    ) -> list[Spooled]:
+        """Each video's frames pass through `tap`."""
+        followed = []
+        for path in self.sizes:
+            recording = Recording(path, self.fps)
+            frames = tap(path, with_progress(recording, f"Scanning {path.name}", recording.frame_count))
+            geometry = recording.geometry
+            followed.append(Spooled(spool, geometry, recording.fps, frames, method.follower(geometry)))
+            if recording.damage:
+                self.warnings.append(f"{recording.damage}; what could be read was scanned")
+        return followed
