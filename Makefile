@@ -22,7 +22,7 @@ TRAINING_TRUTH := $(LAYOUTS:%=$(ALARMS)/layout-%/train/gt.txt)
 TEST_TRUTH := $(LAYOUTS:%=$(ALARMS)/layout-%/gt.txt)
 DAY := $(ALARMS)/ordinary-day
 
-.PHONY: demo test lint bench evaluate evaluate-alarms
+.PHONY: demo test lint bench evaluate evaluate-alarms evaluate-occam
 .DEFAULT_GOAL := demo
 
 demo: .venv/.has-demo
@@ -55,6 +55,11 @@ evaluate-alarms: $(DAY)/gt.txt $(TRAINING_TRUTH) $(TEST_TRUTH) .venv/.has-workst
 	$(BIN)/lotwatch evaluate $(DAY)
 	$(if $(HAS_DATA),$(BIN)/lotwatch evaluate "$(DATA)/ltd-loitering" "$(DATA)/edinburgh-forum",\
 		@echo "$(DATA) is not a folder, so only simulated scenes were scored. Set DATA to add real tracks.")
+
+# PAPER= leaves out the published method, which takes most of the time.
+PAPER := --paper
+evaluate-occam: .venv/.has-workstation
+	$(BIN)/lotwatch evaluate $(foreach scene,ucsd-ped1 ucsd-ped2 umn,"$(DATA)/$(scene)") $(PAPER) --roc build/roc.svg
 
 $(TRAINING_TRUTH): $(ALARMS)/layout-%/train/gt.txt: | .venv/.has-workstation
 	$(BIN)/lotwatch simulate --out $(@D) --layout $* --seed 10$* --seconds $(TRAIN_SECONDS) --unusual 0 --condition cloud

@@ -34,12 +34,12 @@ def rank(normal: Sequence[Verdict], unusual: Sequence[Verdict]) -> Ranking:
     if not (normal and unusual):
         return Ranking(Rate.of(normal), Rate.of(unusual), None, None)
     low, high = (np.array([(own.score, *own.scores) for own in verdicts]).T for verdicts in (normal, unusual))
-    together, *each = map(_auc, low, high)
+    together, *each = map(auc_of, low, high)
     return Ranking(Rate.of(normal), Rate.of(unusual), together, dict(zip(DETECTORS, each, strict=True)))
 
 
-def _auc(normal: NDArray[np.float64], unusual: NDArray[np.float64]) -> float:
-    """The chance that an unusual track outscores a normal one; a tie counts half."""
+def auc_of(normal: NDArray[np.float64], unusual: NDArray[np.float64]) -> float:
+    """The chance that an unusual track or frame outscores a normal one; a tie counts half."""
     ranked = np.sort(normal)
     below, not_above = np.searchsorted(ranked, unusual, "left"), np.searchsorted(ranked, unusual, "right")
     return float((below + not_above).mean() / (2 * len(normal)))

@@ -11,7 +11,27 @@ from lotwatch_tools.text_tables import text_table
 
 def report(results: Results) -> str:
     footage = (section(results.evaluations) for section in (_masks, _tracks, _walks, _counts))
-    return "\n\n".join(chain(*footage, alarm_tables(results), track_file_tables(results)))
+    return "\n\n".join(chain(*footage, alarm_tables(results), track_file_tables(results), _frames(results)))
+
+
+def _frames(results: Results) -> Iterator[str]:
+    rows = [
+        [
+            *(scene.scene, method, f"{rates.abnormal_frames:,}", f"{rates.normal_frames:,}"),
+            *("-" if part is None else f"{part:.3f}" for part in (rates.tpr, rates.fpr, rates.accuracy, rates.auc)),
+        ]
+        for scene in results.labelled_frames
+        for method, rates in scene.methods.items()
+    ]
+    if rows:
+        header = ["scene", "method", "abnormal", "normal", "TPR", "FPR", "accuracy", "AUC"]
+        yield text_table("Abnormal frames, pooled over videos", header, rows, 2)
+    for scene in results.labelled_frames:
+        if len(scene.views) > 1:
+            yield f"{scene.scene} was scanned as {len(scene.views)} views: {'; '.join(map(' '.join, scene.views))}"
+        if rates := scene.training:
+            share = 1 - rates.accuracy
+            yield f"{scene.scene}: scan calls {share:.2%} of the {rates.normal_frames:,} frames of train/ abnormal"
 
 
 def _masks(evaluations: list[Evaluation]) -> Iterator[str]:

@@ -8,9 +8,10 @@ import msgspec
 from lotwatch_edge.config import Config
 from lotwatch_edge.model.file import Model
 from lotwatch_tools.evaluation.alarms import AlarmScores
+from lotwatch_tools.evaluation.frames import FrameScores, Trials, evaluate_frames
 from lotwatch_tools.evaluation.labelled import LabelledScores, evaluate_labelled
 from lotwatch_tools.evaluation.run import Evaluation, Examiner, pool_alarms
-from lotwatch_tools.evaluation.scenes import AnyScene, LabelledTracks, UnlabelledTracks
+from lotwatch_tools.evaluation.scenes import AnyScene, LabelledFrames, LabelledTracks, UnlabelledTracks
 from lotwatch_tools.evaluation.unlabelled import UnlabelledScores, evaluate_unlabelled
 
 
@@ -18,17 +19,25 @@ class Results(msgspec.Struct):
     version: int = 1
     evaluations: list[Evaluation] = msgspec.field(default_factory=list)
     pooled_alarms: dict[str, AlarmScores] = msgspec.field(default_factory=dict)  # by variant
+    labelled_frames: list[FrameScores] = msgspec.field(default_factory=list)
     labelled_tracks: list[LabelledScores] = msgspec.field(default_factory=list)
     unlabelled_tracks: list[UnlabelledScores] = msgspec.field(default_factory=list)
     warnings: list[str] = msgspec.field(default_factory=list)
 
 
 def evaluate_scenes(
-    scenes: Iterable[AnyScene], variants: Sequence[str], replay: Path | None, config: Config, model: Model | None
+    scenes: Iterable[AnyScene],
+    variants: Sequence[str],
+    replay: Path | None,
+    config: Config,
+    model: Model | None,
+    trials: Trials = Trials(),  # noqa: B008 (it is immutable)
 ) -> Results:
     results, unjudged = Results(), []
     for scene in scenes:
-        if isinstance(scene, LabelledTracks):
+        if isinstance(scene, LabelledFrames):
+            results.labelled_frames.append(evaluate_frames(scene, trials, config, model, results.warnings))
+        elif isinstance(scene, LabelledTracks):
             results.labelled_tracks.append(evaluate_labelled(scene, config, model))
         elif isinstance(scene, UnlabelledTracks):
             results.unlabelled_tracks.append(evaluate_unlabelled(scene, config))

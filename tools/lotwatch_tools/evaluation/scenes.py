@@ -27,7 +27,14 @@ class UnlabelledTracks(NamedTuple):
     tracks: Path
 
 
-AnyScene = Scene | LabelledTracks | UnlabelledTracks
+class LabelledFrames(NamedTuple):
+    name: str
+    test: Path
+    labels: Path
+    training: Path | None
+
+
+AnyScene = Scene | LabelledFrames | LabelledTracks | UnlabelledTracks
 
 
 def find_scenes(folder: Path) -> list[AnyScene]:
@@ -39,13 +46,15 @@ def find_scenes(folder: Path) -> list[AnyScene]:
     if not scenes:
         raise InputError(
             f"{folder}: neither it nor a subfolder has a video.* beside masks/000001.png or gt.txt; "
-            "or train.csv, test.csv and labels.csv; or a tracks.csv alone"
+            "or abnormal.csv and test/; or train.csv, test.csv and labels.csv; or a tracks.csv alone"
         )
     return scenes
 
 
 def _scene(folder: Path) -> AnyScene | None:
     name, videos = folder.resolve().name, sorted(folder.glob("video.*"))
+    if (labels := _first(folder, "abnormal.csv")) and (folder / "test").is_dir():
+        return LabelledFrames(name, folder / "test", labels, _first(folder, "train"))
     if not videos:
         return _track_scene(name, folder)
     masks = {int(file.stem): file for file in folder.glob("masks/*.png") if file.stem.isdecimal()}
