@@ -136,10 +136,10 @@ def facts(**changes):
     )
 
 
-def plain_model():
+def plain_model(flow=None):
     """Any place and direction are usual, at PACE."""
     learned = random_learned()
-    habits, sofm, network = learned
+    habits, sofm, network, _ = learned
     sofm.sharpness[:] = sofm.rarity[:] = habits.remoteness[:] = network.lateral[:] = 0
     habits.paces[:], habits.impatience[:] = ONE * PACE // HEIGHT, ONE
-    return decode_model(encode_model(facts(), learned), "plain")
+    return decode_model(encode_model(facts(), learned._replace(flow=flow)), "plain")

@@ -18,6 +18,7 @@ from lotwatch_edge.files import claimed_folder
 from lotwatch_edge.link.messages import Health
 from lotwatch_edge.link.uplink import Uplink
 from lotwatch_edge.model.file import Model
+from lotwatch_edge.model.remembered import Remembered
 from lotwatch_edge.pipeline import Pipeline
 from lotwatch_edge.stopping import Stop
 from lotwatch_hw.source import Source
@@ -33,7 +34,8 @@ class Service:
         self._config = config
         self._source = source
         self._model = model.sha256 if model else None
-        self._pipeline = Pipeline(source.geometry, config, model)
+        self._remembered = Remembered(config.storage.dir, source.geometry.source)
+        self._pipeline = Pipeline(source.geometry, config, model, self._remembered.recall(model))
         self._version = version("lotwatch")
         cv2.setNumThreads(1)  # its pool would spin on every core while a clip is drawn
         gc.freeze()  # a full collection would walk all of numba's objects in the middle of a frame
@@ -45,6 +47,7 @@ class Service:
             stack.enter_context(claimed_folder(storage.dir))
             journal = Journal(storage.dir, self._config.camera.name, storage.max_megabytes * 1_000_000)
             stack.callback(journal.close)
+            stack.callback(self._remembered.close, self._pipeline.flow)
             self._introduce(journal)
             budget = FrameBudget(source.fps)
             uplink = Uplink(self._config.mqtt, journal, lambda: self._health(journal, budget))
@@ -73,6 +76,7 @@ class Service:
             budget.begin_frame()
             result = self._pipeline.process(frame, budget.lap)
             recorder.record(Moment(frame, result.sightings), result.incidents)
+            self._remembered.keep(self._pipeline.flow, frame.time)
             budget.lap("record")
             budget.end_frame()
 
@@ -91,7 +95,7 @@ class Service:
         width, height = self._source.geometry.source
         log.info("camera %s is watching %dx%d at %.3g fps", journal.camera, width, height, self._source.fps)
         if self._model is None:
-            log.warning("there is no model, so nothing counts as unusual: set path under [model]")
+            log.warning("there is no model, so only unusual motion is reported: set path under [model]")
 
     def _health(self, journal: Journal, budget: FrameBudget) -> Health:
         fps, stage_ms = budget.rates()

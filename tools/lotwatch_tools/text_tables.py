@@ -1,6 +1,11 @@
-"""Plain tables for a terminal. They are never wrapped or cut to its width, so no figure is lost."""
+"""Text in tables. Those for a terminal are never wrapped or cut to its width, so no figure is lost."""
 
 from collections.abc import Sequence
+
+
+def as_cell(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@")) and not text[1:].isdigit() else text
 
 
 def text_table(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], labels: int = 1) -> str:

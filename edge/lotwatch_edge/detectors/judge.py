@@ -12,6 +12,7 @@ from lotwatch_edge.model.learned import DETECTORS
 from lotwatch_edge.sightings import Sightings, source_box
 from lotwatch_hw.frames import Size
 
+CROWD = 6  # among more, tracks slide from one person to the next, so they say less about the frame
 _QUIET = (0.0,) * len(DETECTORS)
 
 
@@ -39,7 +40,18 @@ class Judge:
             self._panel.update(steps, self._evidence)
         due = self._watchlist.update(time_ms, sightings, steps, self._counted)
         incidents = [self._incident(self._panel, frame_number, time_s, sighting) for sighting in due]
-        return scores_of(self._watchlist.highest.tolist()), incidents
+        scores = scores_of(self._watchlist.highest.tolist())
+        if len(sightings) > CROWD and not incidents:
+            scores = tuple([min(score, 1) * (CROWD / len(sightings)) ** 2 for score in scores])
+        return scores, incidents
+
+    def claim(self, sightings: Sightings) -> bool:
+        """Another detector has seen these tracks, so that they raise no more. False if one had been reported."""
+        if not self._panel:
+            return True
+        new = not self._watchlist.are_reported(sightings)
+        self._watchlist.note_reported(sightings)
+        return new
 
     def _incident(self, panel: Panel, frame_number: int, time_s: float, sighting: np.void) -> Incident:
         slot = int(sighting["slot"])

@@ -47,6 +47,14 @@ class Watchlist:
             return ()
         return list(sightings[self._watched["due"][sightings["slot"]] > 0])
 
+    def are_reported(self, sightings: Sightings) -> bool:
+        return bool(self._watched["reported"][sightings["slot"]].any())
+
+    def note_reported(self, sightings: Sightings) -> None:
+        """For running, by another detector."""
+        for name, value in (("reported", 1), ("ran", 1), ("heir_of", 0)):
+            self._watched[name][sightings["slot"]] = value
+
     def shares(self, slot: int) -> Integers:
         return np.array(self._watched["shares"][slot])
 

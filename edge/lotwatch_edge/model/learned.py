@@ -16,6 +16,9 @@ LAYERS = 3
 DIRECTIONS = 4  # right, left, down and up
 FULL = 255  # the strongest weight in the hierarchy
 MOST_UNITS = 4096
+MOST_VOTES = 1 << 29
+ACROSS, UPRIGHT, DRIVEN = range(LANES := 3)  # moves across the picture, up or down it, and those of vehicles
+ROWS, COLUMNS, BINS, WAYS = 12, 16, 64, 8  # of the flow: cells, speeds and directions
 
 
 class Habits(NamedTuple):
@@ -44,13 +47,28 @@ class Network(NamedTuple):
     lateral: NDArray[np.uint8]  # by layer, later chunk and earlier chunk: excitation less inhibition
 
 
+class Flow(NamedTuple):
+    """The votes of feature points, by place."""
+
+    speeds: NDArray[np.int32]  # by lane, then speed
+    ways: NDArray[np.int32]
+
+    @classmethod
+    def empty(cls) -> "Flow":
+        return cls(np.zeros((ROWS, COLUMNS, LANES, BINS), np.int32), np.zeros((ROWS, COLUMNS, WAYS), np.int32))
+
+    def plus(self, other: "Flow") -> "Flow":
+        return Flow(*(np.minimum(own + others, MOST_VOTES) for own, others in zip(self, other, strict=True)))
+
+
 class Learned(NamedTuple):
     habits: Habits
     sofm: FeatureMap
     network: Network
+    flow: Flow | None = None  # where training saw video
 
     def arrays(self) -> dict[str, NDArray[np.generic]]:
-        return {name: array for part in self for name, array in part._asdict().items()}
+        return {name: array for part in self if part for name, array in part._asdict().items()}
 
 
 # Type, shape, least and greatest value. A name in a shape stands for the same number wherever it appears.
@@ -68,16 +86,18 @@ _LAYOUT: dict[str, tuple[type, tuple[int | str, ...], int, int]] = {
     "fields": (np.uint8, ("field rows", "field columns", DIRECTIONS, "chunks"), 0, FULL),
     "synapses": (np.uint8, (LAYERS - 1, "chunks", "chunks"), 0, FULL),
     "lateral": (np.uint8, (LAYERS, "chunks", "chunks"), 0, FULL),
+    "speeds": (np.int32, (ROWS, COLUMNS, LANES, BINS), 0, MOST_VOTES),
+    "ways": (np.int32, (ROWS, COLUMNS, WAYS), 0, MOST_VOTES),
 }
 
 
 def checked(arrays: dict[str, NDArray[np.generic]]) -> Learned:
     """Kernels check no bounds, so anything out of shape or range is a ValueError here."""
-    if arrays.keys() != _LAYOUT.keys():
+    if arrays.keys() not in (_LAYOUT.keys(), _LAYOUT.keys() - set(Flow._fields)):
         raise ValueError(f"its arrays are not {', '.join(_LAYOUT)}")
     sizes: dict[int | str, int] = {}
-    for name, (dtype, shape, least, greatest) in _LAYOUT.items():
-        array = arrays[name]
+    for name in filter(arrays.__contains__, _LAYOUT):
+        array, (dtype, shape, least, greatest) = arrays[name], _LAYOUT[name]
         expected = tuple(
             sizes.setdefault(axis, size) if isinstance(axis, str) else axis
             for axis, size in zip(shape, array.shape, strict=False)
@@ -88,7 +108,8 @@ def checked(arrays: dict[str, NDArray[np.generic]]) -> Learned:
             raise ValueError(f"{name} is out of range")
     if max(sizes["units"], sizes["chunks"]) > MOST_UNITS:
         raise ValueError(f"a network has more than {MOST_UNITS} units")
-    habits, sofm, network = (
-        [np.array(arrays[name], order="C") for name in part._fields] for part in (Habits, FeatureMap, Network)
+    habits, sofm, network, flow = (
+        [np.array(arrays[name], order="C") for name in part._fields if name in arrays]
+        for part in (Habits, FeatureMap, Network, Flow)
     )
-    return Learned(Habits(*habits), FeatureMap(*sofm), Network(*network))
+    return Learned(Habits(*habits), FeatureMap(*sofm), Network(*network), Flow(*flow) if flow else None)

@@ -17,7 +17,7 @@ from lotwatch_edge.vision.silhouettes import Silhouettes
 from lotwatch_edge.vision.stillness import Stillness
 from lotwatch_hw.frames import Image, Size
 
-_YOUNG_FRAMES = 8
+YOUNG_FRAMES = 8
 
 
 class Segmenter:
@@ -48,7 +48,7 @@ class Segmenter:
         self.silhouettes.find(self.mask, self._rows)
         # No crowd covers so much, or so suddenly: it is lamps, infrared or a turned camera.
         self.restarted = self.silhouettes.area > min(self.mask.size // 2, area_before + self.mask.size // 4)
-        self.restarted |= background.frames < _YOUNG_FRAMES and abs(gain) > WHOLE // 16  # exposure is still settling
+        self.restarted |= background.frames < YOUNG_FRAMES and abs(gain) > WHOLE // 16  # exposure is still settling
         if self.restarted:
             background.start(yuv)
             self.mask[:] = self.paces[:] = 0

@@ -6,7 +6,7 @@ import numpy as np
 from lotwatch_edge.sightings import Sightings
 from lotwatch_edge.vision.outlines import redraw
 from lotwatch_edge.vision.perspective import Perspective
-from lotwatch_edge.vision.segmenter import Segmenter
+from lotwatch_edge.vision.segmenter import YOUNG_FRAMES, Segmenter
 from lotwatch_edge.vision.settings import VisionSettings
 from lotwatch_edge.vision.steering import draw_foreground, steer
 from lotwatch_edge.vision.tracker import Tracker
@@ -48,6 +48,11 @@ class Vision:
             steer(tracker.objects, found, runs, tracker.matrix, segmenter.paces, self._holds, self._time_ms)
         segmenter.learn(self._elapsed_ms)
         return tracker.sightings(segmenter.steadier.shift)
+
+    @property
+    def has_foreground(self) -> bool:
+        """Or a background too young to show it."""
+        return len(self._segmenter.silhouettes.found) > 0 or self._segmenter.background.frames <= YOUNG_FRAMES
 
     @property
     def lens_obstructed(self) -> bool:

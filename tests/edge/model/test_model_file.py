@@ -51,7 +51,7 @@ def test_every_cut_and_every_changed_byte_is_refused():
     ],
 )
 def test_arrays_that_would_mislead_a_kernel_are_refused(change):
-    changed = Learned(*(part._make(change.get(name, ARRAYS[name]) for name in part._fields) for part in LEARNED))
+    changed = Learned(*(part._make(change.get(name, ARRAYS[name]) for name in part._fields) for part in LEARNED[:3]))
     with pytest.raises(InputError, match=f"not a valid model: {next(iter(change))}"):
         decode_model(encode_model(facts(), changed), "m")
 

@@ -26,7 +26,7 @@ class Choices(NamedTuple):
             return Paper(self.feature, self.ambiguous, self.ground)
         from lotwatch_tools.scan.robust import Robust
 
-        return Robust(self.feature, self.ambiguous, self.ground)
+        return Robust(self.feature, self.ambiguous)
 
 
 class Archive(NamedTuple):

@@ -15,6 +15,7 @@ TRAJECTORY = np.dtype(
     [
         *((name, np.int32) for name in ("first", "last")),  # frame numbers
         *((name, np.float32) for name in ("x", "y", "dx", "dy", "seconds")),  # x and y are at `first`
+        ("support", np.float32),  # how many more points move with it, where the method counts them
     ]
 )
 Trajectories = NDArray[np.void]

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from lotwatch_tools.scan.events import Event
 from lotwatch_tools.scan.folder import clip_name
 from lotwatch_tools.scan.method import Verdicts
-
-FORMULA_STARTS = ("=", "+", "-", "@")
+from lotwatch_tools.text_tables import as_cell
 
 
 class Tables:
@@ -41,6 +40,4 @@ class Tables:
 
 
 def _cells(name: PurePath) -> list[str]:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    cells = name.name, "/".join(name.parent.parts)
-    return [f"'{cell}" if cell.startswith(FORMULA_STARTS) else cell for cell in cells]
+    return [as_cell(name.name), as_cell("/".join(name.parent.parts))]

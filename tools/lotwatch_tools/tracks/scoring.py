@@ -16,12 +16,12 @@ from lotwatch_edge.model.file import Model
 from lotwatch_edge.model.learned import DETECTORS, Learned
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Size
+from lotwatch_tools.text_tables import as_cell
 from lotwatch_tools.tracks.file import TrackFile
 from lotwatch_tools.tracks.ranking import rank
 from lotwatch_tools.tracks.recorded import Tracks, starts_of
 
 LONGEST_TRACK_DAYS = 14  # a track's steps are all in memory at once
-FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 class Verdict(NamedTuple):
@@ -84,9 +84,4 @@ def write_verdicts(path: Path, ids: list[str], verdicts: list[Verdict]) -> None:
         for track, (score, scores, _, alarm_time, kind, reason) in zip(ids, verdicts, strict=True):
             alarm = (0, "") if alarm_time is None else (1, round(alarm_time, 3))
             highest, *each = (f"{value:.6f}" for value in (score, *scores))
-            writer.writerow((_as_text(track), highest, *alarm, *each, kind, reason))
-
-
-def _as_text(track: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    return f"'{track}" if track.startswith(FORMULA_STARTS) and not track[1:].isdigit() else track
+            writer.writerow((as_cell(track), highest, *alarm, *each, kind, reason))

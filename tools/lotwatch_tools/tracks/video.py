@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lotwatch_edge.config import Config
+from lotwatch_edge.model.learned import Flow
 from lotwatch_edge.pipeline import Pipeline
 from lotwatch_edge.sightings import SIGHTING
 from lotwatch_hw.frames import Image
@@ -19,6 +20,7 @@ class Watched(NamedTuple):
     background: Image
     damage: str | None
     seconds: float
+    flow: Flow
 
 
 def watch(path: Path, fps: float | None, config: Config) -> Watched:
@@ -32,4 +34,4 @@ def watch(path: Path, fps: float | None, config: Config) -> Watched:
         times_ms += [round(frame.time * 1000)] * len(sightings)
     tracks = Tracks.in_order(np.frombuffer(rows, SIGHTING), np.array(times_ms, np.int64))
     tracks.sightings["slot"] = 0
-    return Watched(tracks, pipeline.background.copy(), recording.damage, seconds)
+    return Watched(tracks, pipeline.background.copy(), recording.damage, seconds, pipeline.flow)

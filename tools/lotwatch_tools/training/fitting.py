@@ -103,7 +103,7 @@ def fit_model(footage: Footage, wishes: Wishes) -> Trained:
         sensitivity=calibrate(held_out, len(atypical), min(walks_a_day, 1 << 30), wishes.false_alarms_a_day),
         ground=footage.ground,
     )
-    learned = trainer.fit(normal, set(aside))
+    learned = trainer.fit(normal, set(aside))._replace(flow=footage.flow)
     aside |= dict.fromkeys(drop & set(walks.owners.tolist()), Aside("dropped", "Named in --drop."))
     return Trained(facts, learned, walks, aside, held_out.peaks, too_short, vehicles)
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from lotwatch_edge.config import Config
 from lotwatch_edge.metres import GroundSettings
+from lotwatch_edge.model.learned import Flow
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.frames import Image, Size, same_aspect
 from lotwatch_tools.receiver.store import OWN_FOLDER
@@ -51,6 +52,7 @@ class Footage(NamedTuple):
     ground: GroundSettings | None = None
     names: Sequence[TrackName] = ()  # of each track, in order
     seconds: float | None = None  # for which the view was watched, if the inputs say
+    flow: Flow | None = None
 
 
 def find_sources(inputs: list[Path]) -> list[Source]:
@@ -113,7 +115,7 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
         for name in _names(called[file.path], part, file.ids, file.start_s)
     ]
     spans = [_span_s(part) for part in parts]
-    background = None
+    background, flow = None, None
     for path in videos:
         from lotwatch_tools.tracks.video import watch  # the decoder and the vision kernels are slow to load
 
@@ -121,12 +123,12 @@ def gather(sources: list[Source], config: Config, size: Size | None, fps: float 
         parts.append(watched.tracks)
         names += _names(called[path], watched.tracks, None, 0)
         spans.append(watched.seconds)
-        background = watched.background
+        background, flow = watched.background, watched.flow.plus(flow or Flow.empty())
         if watched.damage:
             warnings.append(f"{watched.damage}; what could be read was used")
     name = str(sources[0].path) + (f" and {len(sources) - 1} more" if len(sources) > 1 else "")
     tracks, seconds = Tracks.joined(parts), sum(spans) if all(spans) else None
-    return Footage(name, tracks, picture, view is not None, background, warnings, config.ground, names, seconds)
+    return Footage(name, tracks, picture, view is not None, background, warnings, config.ground, names, seconds, flow)
 
 
 def check_aspects(videos: dict[Path, Size], view: Size, set_by: Path | str, reason: str) -> None:

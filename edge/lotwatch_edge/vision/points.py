@@ -1,0 +1,227 @@
+"""Feature points, followed from frame to frame wherever the picture changes."""
+
+import numpy as np
+from numba import boolean, int64, uint8
+from numpy.typing import NDArray
+
+from lotwatch_edge.kernels import Record, Records, kernel, record, step
+from lotwatch_edge.vision.patches import SIDE, difference
+from lotwatch_hw.frames import Image, Size
+
+FINE = 64  # positions are in 1/FINE px
+MOST_POINTS = 384
+SHORTEST_STEP_MS, LONGEST_STEP_MS = 60, 600  # sooner frames are passed over; after a longer gap all points are lost
+WINDOW_MS = 1000  # over which a point's move is measured
+HISTORY = 16  # steps
+SPACING = 5  # px
+MOST_SEARCHES = 96  # for new points, in a frame
+REACH_MS, LONGEST_REACH = 5, 28  # a search covers a pixel for each REACH_MS since the last frame
+STATIC_MS, STATIC_SPEED = 250, 2  # a point of that age is dropped under this many px/s
+LEAST_TEXTURE = 3 * SIDE**2  # a square's difference from itself, a pixel away in any direction
+LEAST_CHANGE = 2 * SIDE**2  # from the last frame, beyond twice the noise
+PROBES = 5  # along each side of the picture, for its noise and shake
+_HALF = SIDE // 2
+_FAR = 1 << 30
+
+POINT = np.dtype(
+    [
+        *((name, np.int32) for name in ("x", "y", "age", "step_x", "step_y", "misfit")),
+        *((name, np.int32) for name in ("dx", "dy", "ms")),  # its latest move, and how long that took
+        *((name, np.int32, HISTORY) for name in ("past_x", "past_y")),  # its last steps, less the camera's own
+    ]
+)
+POINTS = record(POINT)[::1]
+Points = NDArray[np.void]
+
+_VIEW = np.dtype(
+    [(name, np.int64) for name in ("count", "turn", "shake_x", "shake_y", "noise", "searches")]
+    + [("times", np.int64, HISTORY), ("probes", np.int64, (3, PROBES**2))]
+)
+
+
+class PointFollower:
+    def __init__(self, size: Size) -> None:
+        self.points = np.zeros(MOST_POINTS, POINT)
+        taken = np.zeros((size.height // SPACING + 1, size.width // SPACING + 1), np.uint8)
+        self._arrays = np.zeros(1, _VIEW), self.points, taken
+        self._before: Image | None = None
+        self._time_ms = 0
+
+    def follow(self, yuv: Image, time_ms: int, refill: bool) -> tuple[int, int] | None:
+        """How many `points` there are now, and the time since the last step; None if this frame is passed over."""
+        before, elapsed_ms = self._before, time_ms - self._time_ms
+        if before is not None and elapsed_ms < SHORTEST_STEP_MS:
+            return None
+        self._before, self._time_ms = yuv, time_ms
+        if before is None:
+            return None
+        return _follow(*self._arrays, before, yuv, refill, elapsed_ms), elapsed_ms
+
+
+@step
+def _pixel(fine: int) -> int:
+    return (fine + FINE // 2) // FINE
+
+
+@step
+def _misfit(before: Image, now: Image, x: int, y: int, dx: int, dy: int) -> int:
+    """Of the square about a pixel, moved that far."""
+    height, width = before.shape
+    if not (_HALF <= x + dx <= width - _HALF and _HALF <= y + dy <= height - _HALF):
+        return _FAR
+    start = (y - _HALF) * width + x - _HALF
+    return int(difference(before, start, width, now, start + dy * width + dx, width))
+
+
+@step
+def _texture(picture: Image, x: int, y: int) -> int:
+    across, down = _misfit(picture, picture, x, y, 1, 0), _misfit(picture, picture, x, y, 0, 1)
+    return min(across, down, _misfit(picture, picture, x, y, 1, 1), _misfit(picture, picture, x, y, 1, -1))
+
+
+@step
+def _vertex(less: int, least: int, more: int) -> int:
+    """Of the V through three misfits a pixel apart."""
+    return ((less - more) * FINE // max(max(less, more) - least, 1) + 1) // 2
+
+
+@step
+def _descend(point: Record, before: Image, now: Image, x: int, y: int, dx: int, dy: int) -> bool:
+    """To the nearest best fit, which becomes the point's step. False if no fit stands out."""
+    least = _misfit(before, now, x, y, dx, dy)
+    for _ in range(6):
+        left, right = _misfit(before, now, x, y, dx - 1, dy), _misfit(before, now, x, y, dx + 1, dy)
+        up, down = _misfit(before, now, x, y, dx, dy - 1), _misfit(before, now, x, y, dx, dy + 1)
+        best = min(left, right, up, down)
+        if best >= least:
+            point.step_x, point.step_y = dx * FINE + _vertex(left, least, right), dy * FINE + _vertex(up, least, down)
+            point.misfit = least
+            return max(left, right, up, down) < _FAR and 20 * least < 9 * min(left + right, up + down)
+        least = best
+        if best == min(left, right):
+            dx += 1 if best == right else -1
+        else:
+            dy += 1 if best == down else -1
+    point.misfit = least
+    return False
+
+
+@step
+def _search(before: Image, now: Image, x: int, y: int, reach: int) -> tuple[int, int]:
+    """Ground is foreshortened, so it looks half as far up and down. Of two equal fits the nearer wins."""
+    least, best_x, best_y = _FAR, 0, 0
+    for dy in range(-(reach // 4) * 2, reach // 2 + 1, 2):
+        for dx in range(-(reach // 2) * 2, reach + 1, 2):
+            misfit = _misfit(before, now, x, y, dx, dy) + SIDE * (abs(dx) + abs(dy))
+            if misfit < least:
+                least, best_x, best_y = misfit, dx, dy
+    return best_x, best_y
+
+
+@step
+def _median(values: NDArray[np.int64], count: int) -> int:
+    for value in values[:count]:
+        below = equal = 0
+        for other in values[:count]:
+            below, equal = below + (other < value), equal + (other == value)
+        if below <= count // 2 < below + equal:
+            return int(value)
+    return 0
+
+
+@step
+def _probe(view: Record, spare: Record, before: Image, now: Image) -> None:
+    """Most of the picture is at rest, so the median probe shows its noise and how far the camera has swung."""
+    height, width = before.shape
+    steps_x, steps_y, misfits = view.probes[0], view.probes[1], view.probes[2]
+    found = 0
+    for index in range(PROBES**2):
+        x, y = width * (index % PROBES + 1) // (PROBES + 1), height * (index // PROBES + 1) // (PROBES + 1)
+        if _descend(spare, before, now, x, y, 0, 0):
+            steps_x[found], steps_y[found], found = spare.step_x, spare.step_y, found + 1
+        misfits[index] = spare.misfit
+    view.noise = _median(misfits, PROBES**2)
+    x, y = _median(steps_x, found), _median(steps_y, found)
+    agreeing = 0
+    for index in range(found):
+        agreeing += abs(steps_x[index] - x) + abs(steps_y[index] - y) < FINE
+    shaken = agreeing > PROBES**2 // 3 and abs(x) + abs(y) > FINE // 6
+    view.shake_x, view.shake_y = x * shaken, y * shaken
+
+
+@step
+def _advance(point: Record, view: Record, taken: Image, picture: Image) -> bool:
+    """Takes the point's step. False if that leaves it static, outside the picture, or on an older point."""
+    now, back = view.turn % HISTORY, 0
+    point.past_x[now], point.past_y[now] = point.step_x - view.shake_x, point.step_y - view.shake_y
+    point.x, point.y, point.age = point.x + point.step_x, point.y + point.step_y, min(point.age + 1, HISTORY)
+    point.dx = point.dy = point.ms = 0
+    while back < point.age and point.ms < WINDOW_MS - SHORTEST_STEP_MS // 2:
+        then = (now - back) % HISTORY
+        point.dx, point.dy = point.dx + point.past_x[then], point.dy + point.past_y[then]
+        point.ms, back = point.ms + view.times[then], back + 1
+    x, y = _pixel(point.x), _pixel(point.y)
+    if not (_HALF < x < picture.shape[1] - _HALF and _HALF < y < picture.shape[0] - _HALF):
+        return False
+    static = point.ms > STATIC_MS and 1000 * (abs(point.dx) + abs(point.dy)) < STATIC_SPEED * FINE * point.ms
+    if static or taken[y // SPACING, x // SPACING]:
+        return False
+    taken[y // SPACING, x // SPACING] = 1
+    return True
+
+
+@step
+def _begin(point: Record, view: Record, before: Image, now: Image, x: int, y: int, reach: int) -> bool:
+    """A new point is found in this frame and matched backwards, so that it has a step at once."""
+    change = _misfit(now, before, x, y, -_pixel(view.shake_x), -_pixel(view.shake_y))
+    if change < 2 * view.noise + LEAST_CHANGE or _texture(now, x, y) < max(LEAST_TEXTURE, view.noise):
+        return False
+    if not (_descend(point, now, before, x, y, 0, 0) and 2 * point.misfit < change):
+        view.searches += 1
+        dx, dy = _search(now, before, x, y, reach)
+        if not _descend(point, now, before, x, y, dx, dy):
+            return False
+    point.x, point.y, point.age = x * FINE + point.step_x, y * FINE + point.step_y, 0
+    point.step_x, point.step_y = -point.step_x, -point.step_y
+    return True
+
+
+@step
+def _refill(points: Records, view: Record, taken: Image, before: Image, now: Image, reach: int) -> None:
+    """On a grid that moves every frame. The rows take turns to be first, in case the searches run out."""
+    height, width = now.shape
+    top, left = _HALF + 1 + view.turn * 2 % SPACING, _HALF + 1 + view.turn * 3 % SPACING
+    rows = (height - _HALF - 2 - top) // SPACING + 1
+    for row in range(rows):
+        y = top + (row + view.turn * 7) % rows * SPACING
+        for x in range(left, width - _HALF - 1, SPACING):
+            if view.count == len(points) - 1 or view.searches == MOST_SEARCHES:
+                return
+            point = points[view.count]
+            if not taken[y // SPACING, x // SPACING] and _begin(point, view, before, now, x, y, reach):
+                view.count += _advance(point, view, taken, now)
+
+
+@kernel(record(_VIEW)[::1], POINTS, uint8[:, ::1], uint8[:, ::1], uint8[:, ::1], boolean, int64)
+def _follow(
+    views: Records, points: Records, taken: Image, last_yuv: Image, yuv: Image, refill: bool, elapsed_ms: int
+) -> int:
+    view, height = views[0], len(yuv) * 2 // 3
+    before, now = last_yuv[:height], yuv[:height]
+    followed, view.count, view.searches = view.count, 0, 0
+    if elapsed_ms > LONGEST_STEP_MS or not (followed or refill):
+        return 0
+    view.turn += 1
+    view.times[view.turn % HISTORY] = elapsed_ms
+    _probe(view, points[-1], before, now)
+    taken[:] = 0
+    for point in points[:followed]:
+        dx = _pixel(point.dx * elapsed_ms // point.ms + view.shake_x)
+        dy = _pixel(point.dy * elapsed_ms // point.ms + view.shake_y)
+        found = _descend(point, before, now, _pixel(point.x), _pixel(point.y), dx, dy)
+        if found and _advance(point, view, taken, now):
+            points[view.count] = point
+            view.count += 1
+    if refill:
+        _refill(points, view, taken, before, now, min(elapsed_ms // REACH_MS, LONGEST_REACH))
+    return int(view.count)
