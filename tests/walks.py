@@ -136,10 +136,11 @@ def facts(**changes):
     )
 
 
-def plain_model(flow=None):
+def plain_model(flow=None, height=HEIGHT):
     """Any place and direction are usual, at PACE."""
     learned = random_learned()
     habits, sofm, network, _ = learned
     sofm.sharpness[:] = sofm.rarity[:] = habits.remoteness[:] = network.lateral[:] = 0
-    habits.paces[:], habits.impatience[:] = ONE * PACE // HEIGHT, ONE
-    return decode_model(encode_model(facts(), learned._replace(flow=flow)), "plain")
+    habits.paces[:], habits.impatience[:] = ONE * PACE // height, ONE
+    scaled = facts(scale=Perspective(height * PICTURE // WIDTH, 0))
+    return decode_model(encode_model(scaled, learned._replace(flow=flow)), "plain")

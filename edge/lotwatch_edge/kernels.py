@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -17,6 +18,19 @@ Records = Any  # a structured array of such rows
 
 # Without numba's runtime a kernel cannot allocate, and counts no references, which costs more than most steps do.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def _spare_blas() -> None:
+    """numba imports scipy.linalg only to see that it is there, which takes 0.25 s. No kernel uses BLAS."""
+    if "scipy.linalg" not in sys.modules:
+        sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules["scipy.linalg"]
+
+
+_spare_blas()
 
 
 def kernel(*arguments: Any) -> Callable[[Function], Function]:

@@ -61,7 +61,7 @@ class Pipeline:
         scores, incidents = self._judge.update(frame.number, frame.time, sightings)
         lap("detect")
         if self._joiner:
-            incidents = self._joiner.join(incidents, frame, sightings, self._vision.has_foreground)
+            incidents = self._joiner.join(incidents, frame, sightings, self._vision.foreground)
         incidents = [self._placed(incident, sightings) for incident in incidents]
         if self._vision.lens_obstructed and not was_obstructed:
             incidents.append(Incident(frame.number, frame.time, "obstructed_lens", _CLEAN_THE_LENS, 1.0, None, None))

@@ -5,6 +5,7 @@ import math
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.detectors.judge import Judge
 from lotwatch_edge.detectors.occam import Occam
+from lotwatch_edge.kernels import Records
 from lotwatch_edge.sightings import Sightings, source_box
 from lotwatch_hw.frames import Frame, Size
 
@@ -17,7 +18,9 @@ class Joiner:
         self._track_ran_s = self._points_ran_s = -math.inf
         self._told_of_run = False
 
-    def join(self, incidents: list[Incident], frame: Frame, sightings: Sightings, foreground: bool) -> list[Incident]:
+    def join(
+        self, incidents: list[Incident], frame: Frame, sightings: Sightings, foreground: Records | None
+    ) -> list[Incident]:
         """Shows OCCAM the frame. `incidents` are the judge's; the result is those of both."""
         occam = self._occam
         due = occam.update(frame.yuv, round(frame.time * 1000), foreground, sightings)

@@ -12,6 +12,7 @@ from lotwatch_edge.model.learned import WAYS, Flow
 from lotwatch_edge.sightings import PICTURE, SIGHTING, Kind, Sightings
 from lotwatch_edge.vision.movers import MOVERS, MoverFinder
 from lotwatch_edge.vision.points import MOST_POINTS
+from lotwatch_edge.vision.silhouettes import SILHOUETTES, is_suspect
 from lotwatch_hw.frames import Geometry, Image, Size
 
 FAST = 5 * ONE // 4  # times the briskest ordinary walk
@@ -19,12 +20,13 @@ BEYOND = 6 * ONE // 5  # times all but the fastest at that place, which may be c
 AGAINST = 25  # passers-by who went the other way, for each who went this way
 NOVICE_MS = 40_000  # of votes; until then, too little is known to raise an alarm
 WARY_MS = 250_000  # and for some time more, the first to walk may look like a runner among those who stand
-SMOOTHING_MS = 70
+RISING_MS, FALLING_MS = 350, 30  # time constants of the score: a false match is brief
 LASTING_MS = 1200  # of unusual motion, for an alarm
 CROWD_LASTING_MS = 400
 CROWD_MOVERS, CROWD_SPREAD = 4, PICTURE // 6
 QUIET_MS = 8000  # after which unusual motion is another incident
 LEAP = PICTURE // 8  # unusual motion that is farther from the last is something else's
+HALO = 5  # px outside a silhouette, where points still move with it
 MARGIN = PICTURE // 32
 FORGETTING_MS, FORGETTING_PART = 3_600_000, 256  # a half-life of a week
 GRUDGE = 4  # unusual motion is learned this many times more slowly, or it would soon hide itself
@@ -36,7 +38,7 @@ _STATE = np.dtype(
         for name in (
             "fast",  # the hurry that is unusual; 0 for a novice
             "lone",  # the share of the threshold that one mover needs; a crowd needs ONE
-            *("score", "lasted_ms", "crowd_ms", "calm_ms", "reported", "going_on"),
+            *("score", "stirred_ms", "lasted_ms", "crowd_ms", "calm_ms", "reported", "going_on"),
             *("x", "y", "hurry", "against", "slot"),  # of the most unusual mover; a bit for its track's slot
             *("left", "top", "right", "bottom", "slots"),  # of all the unusual ones
         )
@@ -47,7 +49,7 @@ _STATE = np.dtype(
 class Occam:
     def __init__(self, geometry: Geometry, flow: Flow | None) -> None:
         self.map = FlowMap(geometry.source, flow)
-        self._finder = MoverFinder(geometry.analysis)
+        self._finder, self._width = MoverFinder(geometry.analysis), geometry.analysis.width
         self._states, self._verdicts = np.zeros(1, _STATE), np.zeros(MOST_POINTS, VERDICT)
         self._owners = np.zeros(MOST_POINTS, np.int64)
         self._arrays, self.state = (self._states, self._verdicts, self._owners), self._states[0]
@@ -56,9 +58,9 @@ class Occam:
         self.going_on = False  # without a break since the last alarm
         self._at_rest = True
 
-    def update(self, yuv: Image, time_ms: int, foreground: bool, sightings: Sightings) -> bool:
-        """Whether an alarm is due."""
-        if not (found := self._finder.find(yuv, time_ms, foreground)):
+    def update(self, yuv: Image, time_ms: int, foreground: Records | None, sightings: Sightings) -> bool:
+        """Whether an alarm is due. `foreground` is the silhouettes, if they are known."""
+        if not (found := self._finder.find(yuv, time_ms, foreground is None or len(foreground) > 0)):
             return False
         movers, elapsed_ms = found
         self._until_forgetting_ms += elapsed_ms
@@ -72,6 +74,8 @@ class Occam:
                 self.state["lone"] = ONE + ONE * WARY_MS // (known_ms + WARY_MS)
             self._steps += 1
             _place(movers, sightings, self._owners)
+            if foreground is not None:
+                _pass_over_weather(movers, foreground, self._width)
             self.map.judge(movers, self._verdicts)
         elif self._at_rest:
             return False
@@ -138,6 +142,17 @@ def _place(movers: Records, sightings: Records, owners: NDArray[np.int64]) -> No
                     other.driven = 2
 
 
+@kernel(MOVERS, SILHOUETTES, int64)
+def _pass_over_weather(movers: Records, silhouettes: Records, width: int) -> None:
+    """Snow, moths and sweeping light make no solid silhouette. Like vehicles, they set no pace and raise no alarm."""
+    for mover in movers:
+        x, y, solid = mover.x * width // PICTURE, mover.y * width // PICTURE, mover.on_foot != 0
+        for own in silhouettes:
+            inside = (own.left - HALO <= x) & (x < own.right + HALO) & (own.top - HALO <= y) & (y < own.bottom + HALO)
+            solid |= inside and not (is_suspect(own) or own.bright)
+        mover.driven |= not solid
+
+
 @step
 def _shares(verdict: Record, fast: int) -> tuple[int, int]:
     """Of the thresholds for speed and for direction."""
@@ -196,7 +211,9 @@ def _weigh(
     due = alarming and not state.reported
     state.going_on = alarming and (due or state.going_on)
     state.reported = alarming or (state.reported and state.calm_ms < QUIET_MS)
-    state.score += (highest - state.score) * elapsed_ms // (elapsed_ms + SMOOTHING_MS * (state.score > 0))
+    slowness = min(RISING_MS, state.stirred_ms // 2) if highest > state.score else FALLING_MS
+    state.score += (highest - state.score) * elapsed_ms // (elapsed_ms + slowness)
+    state.stirred_ms = min(state.stirred_ms + elapsed_ms, 2 * RISING_MS) if state.score else 0
     # What has not lasted, or is on a vehicle, stays under 1, and in order.
     held_back = min(state.score, ONE - ONE * ONE // (8 * state.score + 1) - 1 if state.score > ONE // 2 else ONE)
     score = max(state.score, ONE) if alarming else held_back

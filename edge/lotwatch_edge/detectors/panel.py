@@ -63,7 +63,7 @@ def _trusted(gain: int, motion: Record, detector: int) -> int:
     """Where a track was not seen, only its waiting is known. What is seen badly counts for less."""
     if gain <= 0:
         return gain
-    doubt = min(motion.doubt, 2) if detector == SPEED else motion.doubt  # a runner is a blur, and soon gone
+    doubt = min(motion.doubt, 3) if detector == SPEED else motion.doubt  # a runner is a blur, and soon gone
     return int(0 if motion.bridged and detector != DWELL else gain // doubt)
 
 

@@ -44,7 +44,7 @@ class Remembered:
                 raise ValueError(f"its format is {saved.version}, not {VERSION}")
             parts = zip(saved.votes, Flow.empty(), strict=True)
             flow = Flow(*(np.frombuffer(zlib.decompress(votes), "<i4").reshape(like.shape) for votes, like in parts))
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return taught
         except (OSError, ValueError, zlib.error) as error:
             log.warning("%s cannot be read, so the flow is learned afresh: %s", self._path, error)

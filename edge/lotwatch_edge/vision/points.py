@@ -1,10 +1,10 @@
 """Feature points, followed from frame to frame wherever the picture changes."""
 
 import numpy as np
-from numba import boolean, int64, uint8
+from numba import boolean, int16, int64, uint8
 from numpy.typing import NDArray
 
-from lotwatch_edge.kernels import Record, Records, kernel, record, step
+from lotwatch_edge.kernels import Record, Records, kernel, record, step, view_step
 from lotwatch_edge.vision.patches import SIDE, difference
 from lotwatch_hw.frames import Image, Size
 
@@ -14,7 +14,7 @@ SHORTEST_STEP_MS, LONGEST_STEP_MS = 60, 600  # sooner frames are passed over; af
 WINDOW_MS = 1000  # over which a point's move is measured
 HISTORY = 16  # steps
 SPACING = 5  # px
-MOST_SEARCHES = 96  # for new points, in a frame
+MOST_SEARCHED = 8000  # squares compared in searches for new points, in a frame
 REACH_MS, LONGEST_REACH = 5, 28  # a search covers a pixel for each REACH_MS since the last frame
 STATIC_MS, STATIC_SPEED = 250, 2  # a point of that age is dropped under this many px/s
 LEAST_TEXTURE = 3 * SIDE**2  # a square's difference from itself, a pixel away in any direction
@@ -31,10 +31,10 @@ POINT = np.dtype(
     ]
 )
 POINTS = record(POINT)[::1]
-Points = NDArray[np.void]
+Cells = NDArray[np.int16]  # each holds the index of its point, plus 1
 
 _VIEW = np.dtype(
-    [(name, np.int64) for name in ("count", "turn", "shake_x", "shake_y", "noise", "searches")]
+    [(name, np.int64) for name in ("count", "turn", "shake_x", "shake_y", "noise", "searches", "reach")]
     + [("times", np.int64, HISTORY), ("probes", np.int64, (3, PROBES**2))]
 )
 
@@ -42,7 +42,7 @@ _VIEW = np.dtype(
 class PointFollower:
     def __init__(self, size: Size) -> None:
         self.points = np.zeros(MOST_POINTS, POINT)
-        taken = np.zeros((size.height // SPACING + 1, size.width // SPACING + 1), np.uint8)
+        taken = np.zeros((size.height // SPACING + 1, size.width // SPACING + 1), np.int16)
         self._arrays = np.zeros(1, _VIEW), self.points, taken
         self._before: Image | None = None
         self._time_ms = 0
@@ -63,7 +63,7 @@ def _pixel(fine: int) -> int:
     return (fine + FINE // 2) // FINE
 
 
-@step
+@view_step
 def _misfit(before: Image, now: Image, x: int, y: int, dx: int, dy: int) -> int:
     """Of the square about a pixel, moved that far."""
     height, width = before.shape
@@ -150,7 +150,7 @@ def _probe(view: Record, spare: Record, before: Image, now: Image) -> None:
 
 
 @step
-def _advance(point: Record, view: Record, taken: Image, picture: Image) -> bool:
+def _advance(point: Record, view: Record, taken: Cells, picture: Image) -> bool:
     """Takes the point's step. False if that leaves it static, outside the picture, or on an older point."""
     now, back = view.turn % HISTORY, 0
     point.past_x[now], point.past_y[now] = point.step_x - view.shake_x, point.step_y - view.shake_y
@@ -166,19 +166,35 @@ def _advance(point: Record, view: Record, taken: Image, picture: Image) -> bool:
     static = point.ms > STATIC_MS and 1000 * (abs(point.dx) + abs(point.dy)) < STATIC_SPEED * FINE * point.ms
     if static or taken[y // SPACING, x // SPACING]:
         return False
-    taken[y // SPACING, x // SPACING] = 1
+    taken[y // SPACING, x // SPACING] = view.count + 1
     return True
 
 
 @step
-def _begin(point: Record, view: Record, before: Image, now: Image, x: int, y: int, reach: int) -> bool:
-    """A new point is found in this frame and matched backwards, so that it has a step at once."""
-    change = _misfit(now, before, x, y, -_pixel(view.shake_x), -_pixel(view.shake_y))
-    if change < 2 * view.noise + LEAST_CHANGE or _texture(now, x, y) < max(LEAST_TEXTURE, view.noise):
+def _neighbour(taken: Cells, column: int, row: int) -> int:
+    """The oldest point in the cells around, or -1."""
+    oldest = MOST_POINTS + 1
+    for near_row in range(max(row - 1, 0), min(row + 2, taken.shape[0])):
+        for near_column in range(max(column - 1, 0), min(column + 2, taken.shape[1])):
+            oldest = min(oldest, taken[near_row, near_column] or oldest)
+    return oldest - 1 if oldest <= MOST_POINTS else -1
+
+
+@step
+def _begin(points: Records, view: Record, taken: Cells, before: Image, now: Image, x: int, y: int, change: int) -> bool:
+    """A new point is found in this frame and matched backwards, so that it has a step at once.
+
+    It mostly moves as a point beside it does, which saves a search.
+    """
+    if _texture(now, x, y) < max(LEAST_TEXTURE, view.noise):
         return False
-    if not (_descend(point, now, before, x, y, 0, 0) and 2 * point.misfit < change):
-        view.searches += 1
-        dx, dy = _search(now, before, x, y, reach)
+    point, guide = points[view.count], _neighbour(taken, x // SPACING, y // SPACING)
+    dx, dy = (0, 0) if guide < 0 else (-_pixel(points[guide].step_x), -_pixel(points[guide].step_y))
+    if not (_descend(point, now, before, x, y, dx, dy) and 2 * point.misfit < change):
+        if view.searches >= MOST_SEARCHED:
+            return False
+        view.searches += view.reach**2 // 2
+        dx, dy = _search(now, before, x, y, view.reach)
         if not _descend(point, now, before, x, y, dx, dy):
             return False
     point.x, point.y, point.age = x * FINE + point.step_x, y * FINE + point.step_y, 0
@@ -187,24 +203,27 @@ def _begin(point: Record, view: Record, before: Image, now: Image, x: int, y: in
 
 
 @step
-def _refill(points: Records, view: Record, taken: Image, before: Image, now: Image, reach: int) -> None:
+def _refill(points: Records, view: Record, taken: Cells, before: Image, now: Image) -> None:
     """On a grid that moves every frame. The rows take turns to be first, in case the searches run out."""
     height, width = now.shape
-    top, left = _HALF + 1 + view.turn * 2 % SPACING, _HALF + 1 + view.turn * 3 % SPACING
-    rows = (height - _HALF - 2 - top) // SPACING + 1
+    shake_x, shake_y, least = _pixel(view.shake_x), _pixel(view.shake_y), 2 * view.noise + LEAST_CHANGE
+    margin = _HALF + 1 + max(abs(shake_x), abs(shake_y))
+    top, left = margin + view.turn * 2 % SPACING, margin + view.turn * 3 % SPACING
+    rows = (height - margin - 1 - top) // SPACING + 1
     for row in range(rows):
         y = top + (row + view.turn * 7) % rows * SPACING
-        for x in range(left, width - _HALF - 1, SPACING):
-            if view.count == len(points) - 1 or view.searches == MOST_SEARCHES:
-                return
-            point = points[view.count]
-            if not taken[y // SPACING, x // SPACING] and _begin(point, view, before, now, x, y, reach):
-                view.count += _advance(point, view, taken, now)
+        for x in range(left, width - margin, SPACING):
+            start = (y - _HALF) * width + x - _HALF
+            change = difference(now, start, width, before, start - shake_y * width - shake_x, width)
+            if change < least or taken[y // SPACING, x // SPACING] or view.count == len(points) - 1:
+                continue
+            if _begin(points, view, taken, before, now, x, y, change):
+                view.count += _advance(points[view.count], view, taken, now)
 
 
-@kernel(record(_VIEW)[::1], POINTS, uint8[:, ::1], uint8[:, ::1], uint8[:, ::1], boolean, int64)
+@kernel(record(_VIEW)[::1], POINTS, int16[:, ::1], uint8[:, ::1], uint8[:, ::1], boolean, int64)
 def _follow(
-    views: Records, points: Records, taken: Image, last_yuv: Image, yuv: Image, refill: bool, elapsed_ms: int
+    views: Records, points: Records, taken: Cells, last_yuv: Image, yuv: Image, refill: bool, elapsed_ms: int
 ) -> int:
     view, height = views[0], len(yuv) * 2 // 3
     before, now = last_yuv[:height], yuv[:height]
@@ -223,5 +242,6 @@ def _follow(
             points[view.count] = point
             view.count += 1
     if refill:
-        _refill(points, view, taken, before, now, min(elapsed_ms // REACH_MS, LONGEST_REACH))
+        view.reach = min(elapsed_ms // REACH_MS, LONGEST_REACH)
+        _refill(points, view, taken, before, now)
     return int(view.count)

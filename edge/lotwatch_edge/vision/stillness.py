@@ -54,12 +54,10 @@ def _count(luma: Image, last: Image, known: Plane, noise: Plane, paces: Image, e
         value = to_plane(luma[index], BLACK)
         limit = lane(_CHANGE + 3 * noise[index] + (distance(value, known[index]) >> 2))
         unchanged = (paces[index] != FAST) & (distance(value, to_plane(last[index], BLACK)) < limit)
-        count = (
-            np.uint8(min(lane(lane(still[index]) + ticks), lane(_HELD) if paces[index] == FROZEN else lane(255)))
-            if unchanged
-            else np.uint8(0)
-        )
-        still[index], last[index] = count, last[index] if unchanged else luma[index]
+        # Bit masks, since a choice would become a conditional store, which only AVX-512 can do on bytes.
+        kept, most = np.uint8(-lane(unchanged)), lane(_HELD) if paces[index] == FROZEN else lane(255)
+        count = np.uint8(min(lane(lane(still[index]) + ticks), most) & kept)
+        still[index], last[index] = count, np.uint8(luma[index] + (np.uint8(last[index] - luma[index]) & kept))
         longest = max(longest, count)
     return int(longest)
 

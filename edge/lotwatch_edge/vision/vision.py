@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from lotwatch_edge.kernels import Records
 from lotwatch_edge.sightings import Sightings
 from lotwatch_edge.vision.outlines import redraw
 from lotwatch_edge.vision.perspective import Perspective
@@ -50,9 +51,9 @@ class Vision:
         return tracker.sightings(segmenter.steadier.shift)
 
     @property
-    def has_foreground(self) -> bool:
-        """Or a background too young to show it."""
-        return len(self._segmenter.silhouettes.found) > 0 or self._segmenter.background.frames <= YOUNG_FRAMES
+    def foreground(self) -> Records | None:
+        """The last frame's silhouettes; None while the background is too young to show them."""
+        return self._segmenter.silhouettes.found if self._segmenter.background.frames > YOUNG_FRAMES else None
 
     @property
     def lens_obstructed(self) -> bool:

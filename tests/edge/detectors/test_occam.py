@@ -57,9 +57,9 @@ def test_the_alarm_is_about_the_runner(flow):
 
 
 def test_a_runner_whom_the_model_sees_too_causes_one_alarm(flow):
-    by_track, by_both = (watch(film(6, RUNNER), flow, plain_model(), unusual_motion=on)[0] for on in (False, True))
-    assert by_track[0].kind == "running"
-    assert [incident.kind for incident in by_both] == ["running"]
+    for motion, words in ((False, "Moving"), (True, "Running or riding")):
+        (incident,), _ = watch(film(7, [(1, (20, 120), (50, 0))]), flow, plain_model(height=36), unusual_motion=motion)
+        assert words in incident.reason
     assert watch(film(6, RUNNER), flow, unusual_motion=False)[0] == []
 
 

@@ -48,7 +48,7 @@ def weathered(model):
 def assert_only_the_intruder_is_reported(watch, intruder):
     tracks = {seen.track for seen in watch.of(intruder.track)}
     caught = [alarm for alarm in watch.alarms() if alarm.track in tracks and alarm.time >= intruder.motion.start]
-    false = [(alarm.time, alarm.kind, alarm.track) for alarm in watch.alarms() if alarm not in caught]
+    false = [(alarm.time, alarm.reason, alarm.track) for alarm in watch.alarms() if alarm not in caught]
     assert not false, f"false alarms: {false}"
     assert len(caught) == 1
 

@@ -12,9 +12,9 @@ def test_each_stage_of_a_video_is_timed(lotwatch, tmp_path):
     _, header, _, row = lotwatch("bench", video).stdout.splitlines()
     cells = dict(zip(header.replace("analysed at", "size").split(), row.split(), strict=True))
     assert (cells["scene"], cells["size"], cells["frames"]) == ("yard.mp4", "160x120", "60")
-    stages = [float(cells[stage]) for stage in ("segment", "track", "detect")]
+    stages = [float(cells[stage]) for stage in ("segment", "track", "detect", "occam")]
     assert min(*stages, float(cells["decode"])) > 0
-    assert sum(stages) == pytest.approx(float(cells["total"]), abs=0.002)
+    assert sum(stages) == pytest.approx(float(cells["total"]), abs=0.003)
 
 
 def test_ratios_set_our_stages_against_the_librarys():
