@@ -2,6 +2,7 @@
 
 import logging
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -55,6 +56,12 @@ def check(path: ConfigPath) -> None:
             errors.append(error)
     if errors:
         raise errors[0]
+
+
+@app.command()
+def warm() -> None:
+    """Compile the kernels into their cache, so that the service starts quickly."""
+    import_module("lotwatch_edge.service")
 
 
 def main() -> None:

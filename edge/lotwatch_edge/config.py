@@ -12,12 +12,11 @@ from msgspec import Meta
 from msgspec.inspect import StructType, UnionType, type_info
 from msgspec.structs import replace
 
+from lotwatch_edge.camera_settings import CameraSettings
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.link.settings import MqttSettings
-from lotwatch_edge.link.topics import CAMERA_ID
 from lotwatch_edge.metres import GroundSettings
 from lotwatch_edge.vision.settings import VisionSettings
-from lotwatch_hw.board import board_id
 from lotwatch_hw.errors import InputError
 
 FORMAT_VERSION = 1
@@ -30,27 +29,6 @@ TYPE_NAMES = {
     "array": "a list",
     "object": "a table",
 }
-
-
-class CameraSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    id: str | None = None
-    source: Annotated[str, Meta(min_length=1)] = "picamera2"
-
-    def __post_init__(self) -> None:
-        if self.id is not None and not CAMERA_ID.fullmatch(self.id):
-            raise ValueError(
-                f"id {self.id!r} must be 1 to 64 letters (A-Z, a-z), digits, - or _, and start with a letter or digit"
-            )
-
-    @property
-    def name(self) -> str:
-        """The id that the camera goes by: the one set, or else one made from the board's serial number."""
-        return self.id or f"cam-{board_id()}"
-
-    @property
-    def is_live(self) -> bool:
-        """Whether the source is a camera or a stream, and not a file."""
-        return self.source == "picamera2" or "://" in self.source or self.source.startswith(("/dev/video", "/dev/v4l/"))
 
 
 class StorageSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from lotwatch_edge.config import CameraSettings, Config
+from lotwatch_edge.camera_settings import CameraSettings
+from lotwatch_edge.config import Config
 from lotwatch_edge.model.file import Model, load_model
 from lotwatch_hw.errors import InputError
 from lotwatch_hw.paced import PacedRecording

@@ -42,7 +42,16 @@ def kernel(*arguments: Any) -> Callable[[Function], Function]:
         with warnings.catch_warnings():
             # A step compiled for one record type also serves those that extend it, and numba says so each time.
             warnings.filterwarnings("ignore", "(?s).*has been considered a subtype of")
-            return cast(Function, numba.njit(arguments, cache=True, **_OPTIONS)(function))
+            compiled = numba.njit(cache=True, **_OPTIONS)(function)
+            try:
+                compiled.compile(arguments)
+            except numba.NumbaError:
+                raise
+            except Exception:  # unpickling what a power cut left in the cache can raise nearly anything
+                compiled.recompile()  # which empties this kernel's cache
+                compiled.compile(arguments)
+        compiled.disable_compile()
+        return cast(Function, compiled)
 
     return compile_cached
 

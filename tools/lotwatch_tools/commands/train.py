@@ -25,7 +25,8 @@ def train(
     drop: Annotated[list[str] | None, Option(metavar="IDS", help="Tracks to leave out, given as for --keep.")] = None,
 ) -> None:
     """Learn what is normal in one view, from ordinary footage or tracks."""
-    from lotwatch_edge.config import CameraSettings, load_config
+    from lotwatch_edge.camera_settings import CameraSettings
+    from lotwatch_edge.config import load_config
     from lotwatch_hw.errors import InputError
     from lotwatch_tools.arguments import check_output, check_sensitivity, parse_size
 
