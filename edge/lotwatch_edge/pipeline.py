@@ -23,10 +23,18 @@ class Result(NamedTuple):
     sightings: Sightings  # the caller's to keep
     scores: tuple[float, ...]  # the frame's highest, for each of Pipeline.detectors; 1 is the alarm threshold
     incidents: list[Incident]
+    frame: Frame  # with the privacy masks applied: the only one that may be kept or shown
 
 
 class Pipeline:
-    def __init__(self, geometry: Geometry, config: Config, model: Model | None, flow: Flow | None = None) -> None:
+    def __init__(
+        self,
+        geometry: Geometry,
+        config: Config,
+        model: Model | None,
+        flow: Flow | None = None,
+        view: bytes | None = None,
+    ) -> None:
         """`flow` is what was learned before, in place of the model's."""
         self._vision = Vision(geometry, config.vision, model.perspective if model else None)
         self._judge = Judge(geometry.source, config.alarms, model)
@@ -35,6 +43,14 @@ class Pipeline:
         self.detectors = (*self._judge.detectors, "occam")
         ground = config.ground or (model.facts.ground if model else None)
         self.plane = GroundPlane(ground, geometry.source) if ground else None
+        self.armed, self.shed_motion, self.learning, self._view = True, False, 0.0, view or b""
+        self.tamper: list[str] = []
+
+    def view(self) -> bytes:
+        return self._view
+
+    def accept_view(self) -> None:
+        self._view = b""
 
     @property
     def mask(self) -> Image:
@@ -51,7 +67,9 @@ class Pipeline:
         """The speeds and directions at each place, as learned so far."""
         return self._occam.map.flow
 
-    def process(self, frame: Frame, lap: Callable[[str], None] = lambda stage: None) -> Result:
+    def process(
+        self, frame: Frame, lap: Callable[[str], None] = lambda stage: None, unix_time: float | None = None
+    ) -> Result:
         """`lap` is called with each stage's name as it ends, for callers that keep time."""
         was_obstructed = self._vision.lens_obstructed
         self._vision.segment(frame)
@@ -66,7 +84,7 @@ class Pipeline:
         if self._vision.lens_obstructed and not was_obstructed:
             incidents.append(Incident(frame.number, frame.time, "obstructed_lens", _CLEAN_THE_LENS, 1.0, None, None))
         lap("occam")
-        return Result(sightings, (*scores, self._occam.score), incidents)
+        return Result(sightings, (*scores, self._occam.score), incidents, frame)
 
     def _placed(self, incident: Incident, sightings: Sightings) -> Incident:
         if self.plane is None or incident.track is None:
