@@ -11,15 +11,16 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from enum import IntEnum
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import msgspec
 
 from lotwatch_edge.alarms.incident import Incident
+from lotwatch_edge.clock import Reading
 from lotwatch_edge.files import sync_folder, whole_file
-from lotwatch_edge.link.messages import Alarm
+from lotwatch_edge.link.messages import SUFFIXES, Alarm
+from lotwatch_edge.link.messages import Part as Part
 from lotwatch_hw.errors import FailureError, InputError
 
 FORMAT_VERSION = 1
@@ -49,17 +50,6 @@ log = logging.getLogger(__name__)
 Outcome = TypeVar("Outcome")
 
 
-class Part(IntEnum):
-    """In order of urgency."""
-
-    ALARM = 0
-    SNAPSHOT = 1
-    CLIP = 2
-
-
-SUFFIXES = {Part.SNAPSHOT: ".jpg", Part.CLIP: ".mp4"}
-
-
 class Entry(NamedTuple):
     alarm: str  # its id
     part: Part
@@ -87,10 +77,18 @@ class Journal:
         self._disk = self._database = _connect(self._path)  # they differ while the disk cannot be written
         self._write(self._open)
 
-    def add_alarm(self, incident: Incident, unix_time: float, model: str | None) -> Alarm:
+    def add_alarm(self, incident: Incident, reading: Reading, model: str | None) -> Alarm:
         def add() -> Alarm:
             seq = self.last_seq + 1
-            alarm = Alarm.of(incident, camera=self.camera, journal=self.id, seq=seq, unix_time=unix_time, model=model)
+            alarm = Alarm.of(
+                incident,
+                camera=self.camera,
+                journal=self.id,
+                seq=seq,
+                unix_time=reading.unix_s,
+                clock_sure=reading.sure,
+                model=model,
+            )
             self._database.execute(
                 "UPDATE identity SET journal = ?, last_seq = ? WHERE camera = ?", [self.id, seq, self.camera]
             )
@@ -232,8 +230,8 @@ class Journal:
         known = {(alarm, part): camera for alarm, part, camera in rows}
         for draft in self._media.glob(".*.part"):
             draft.unlink()
-        for part, suffix in SUFFIXES.items():
-            for file in list(self._media.glob("[0-9a-f]" * len(self.id) + f"-[0-9]*{suffix}")):
+        for part in (Part.SNAPSHOT, Part.CLIP):
+            for file in list(self._media.glob("[0-9a-f]" * len(self.id) + f"-[0-9]*{SUFFIXES[part]}")):
                 if (file.stem, part) in known:
                     continue
                 if camera := known.get((file.stem, Part.ALARM)):

@@ -1,7 +1,8 @@
 """What goes over the wire, defined once for both ends."""
 
 from datetime import UTC, datetime
-from typing import Annotated
+from enum import IntEnum
+from typing import Annotated, Literal
 
 import msgspec
 from msgspec import Meta
@@ -11,6 +12,26 @@ from lotwatch_edge.alarms.incident import Incident
 MAX_MESSAGE_BYTES = 120_000  # under every common broker's default limit
 MAX_CHUNK_BYTES = 96_000
 MAX_CHUNKS = 1000  # in a clip
+MAX_WANTED = 100  # in one request
+MAX_JOURNALS = 100  # in one health report
+RESEND = "resend"  # the command that the link answers by itself
+
+Name = Annotated[str, Meta(max_length=128)]
+
+
+class Part(IntEnum):
+    """Of an alarm, in order of urgency."""
+
+    ALARM = 0
+    SNAPSHOT = 1
+    CLIP = 2
+
+
+SUFFIXES = {Part.ALARM: ".json", Part.SNAPSHOT: ".jpg", Part.CLIP: ".mp4"}
+
+
+def alarm_id(journal: str, seq: int) -> str:
+    return f"{journal}-{seq:06d}"
 
 
 class Alarm(msgspec.Struct, frozen=True, kw_only=True):
@@ -19,6 +40,7 @@ class Alarm(msgspec.Struct, frozen=True, kw_only=True):
     camera: str
     seq: int
     time: datetime
+    clock_sure: bool = True
     frame: int
     kind: str
     reason: str
@@ -31,13 +53,22 @@ class Alarm(msgspec.Struct, frozen=True, kw_only=True):
 
     @classmethod
     def of(
-        cls, incident: Incident, *, camera: str, journal: str, seq: int, unix_time: float, model: str | None
+        cls,
+        incident: Incident,
+        *,
+        camera: str,
+        journal: str,
+        seq: int,
+        unix_time: float,
+        model: str | None,
+        clock_sure: bool = True,
     ) -> "Alarm":
         return cls(
-            id=f"{journal}-{seq:06d}",
+            id=alarm_id(journal, seq),
             camera=camera,
             seq=seq,
             time=datetime.fromtimestamp(round(unix_time, 3), UTC),
+            clock_sure=clock_sure,
             frame=incident.frame,
             kind=incident.kind,
             reason=incident.reason,
@@ -80,3 +111,42 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     budget_ms: float
     stage_ms: dict[str, StageTime]
     source_fault: str | None
+    temperature_c: float | None = None
+    under_voltage: bool | None = None
+    throttled: bool | None = None
+    disk_free_mb: int | None = None
+    resident_mb: float | None = None
+    clock_sure: bool = True
+    shedding: list[str] = []
+    armed: bool = True
+    tamper: list[str] = []
+    learning: float = 0.0  # 0 to 1
+    # The uplink fills in the rest.
+    instance: Name = ""  # new with each start of the service
+    token: Name = ""  # new with each connection; a command must quote it
+    health_seconds: Annotated[float, Meta(ge=0, le=3600)] = 10.0
+    journals: Annotated[dict[str, int], Meta(max_length=MAX_JOURNALS)] = {}  # the last seq of each earlier one
+    journal_in_memory: bool = False
+    id_clash: bool = False
+
+
+class Wanted(msgspec.Struct, frozen=True, omit_defaults=True):
+    alarm: Name
+    part: Part
+    chunks: Annotated[tuple[int, ...], Meta(max_length=MAX_CHUNKS)] = ()  # of a clip; none means all of it
+
+
+class Command(msgspec.Struct, frozen=True, kw_only=True):
+    schema: Literal[1] = 1
+    id: Name = ""  # comes back in the reply
+    name: Name
+    token: Name = ""
+    wanted: Annotated[tuple[Wanted, ...], Meta(max_length=MAX_WANTED)] = ()  # for RESEND
+
+
+class Reply(msgspec.Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    id: str
+    outcome: Literal["done", "refused", "stale"]
+    reason: str | None = None
+    gone: tuple[Wanted, ...] = ()  # what RESEND asked for and the camera will never have

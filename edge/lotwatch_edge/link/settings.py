@@ -28,13 +28,16 @@ class MqttSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     username: Annotated[str, Meta(max_length=1024)] | None = None
     password: Annotated[str, Meta(max_length=8192)] | None = None
     ca_file: Path | None = None  # for mqtts://; without it, the system's authorities
+    cert_file: Path | None = None  # a client certificate
+    key_file: Path | None = None  # its key, unless cert_file holds that too
     health_seconds: Annotated[float, Meta(ge=1, le=3600)] = 10.0
 
     def __post_init__(self) -> None:
-        if self.address.scheme == "mqtt" and self.ca_file:
-            raise ValueError(
-                "a CA file is given, but the url starts with mqtt://, which is not encrypted: use mqtts://"
-            )
+        if self.address.scheme == "mqtt" and (self.ca_file or self.cert_file):
+            given = "a CA file" if self.ca_file else "a client certificate"
+            raise ValueError(f"{given} is given, but the url starts with mqtt://, which is not encrypted: use mqtts://")
+        if self.key_file and not self.cert_file:
+            raise ValueError("a key file needs a client certificate")
         username, password = self.credentials
         if password and not username:
             raise ValueError("a password needs a username")

@@ -12,7 +12,7 @@ import msgspec
 from lotwatch_edge.alarms.journal import Entry, Journal
 from lotwatch_edge.link.connection import Connection, LinkError, Message, stay_connected
 from lotwatch_edge.link.courier import Courier
-from lotwatch_edge.link.messages import Health
+from lotwatch_edge.link.messages import Command, Health
 from lotwatch_edge.link.settings import MqttSettings
 from lotwatch_edge.link.topics import topic
 from lotwatch_edge.stopping import Stop
@@ -26,12 +26,19 @@ log = logging.getLogger(__name__)
 
 
 class Uplink:
-    def __init__(self, settings: MqttSettings, journal: Journal, health: Callable[[], Health]) -> None:
+    def __init__(
+        self,
+        settings: MqttSettings,
+        journal: Journal,
+        health: Callable[[], Health],
+        on_command: Callable[[Command], str | None],
+    ) -> None:
         self.connected = False
         self.failure: Exception | None = None  # what ended the thread, for the service to raise
         self._settings = settings
         self._journal = journal
         self._health = health
+        self._on_command = on_command
         self._repeated: set[Entry] = set()
         self._stop = Stop()
         self._bell, self._bell_push = socket.socketpair()
