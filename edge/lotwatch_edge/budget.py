@@ -32,7 +32,8 @@ class FrameBudget:
         self._laps.append((stage, now - self._lapped))
         self._lapped = now
 
-    def end_frame(self) -> None:
+    def end_frame(self) -> float:
+        """The share of its budget that the frame took."""
         spent = self._lapped - self._began
         self.frames += 1
         self.frames_over += spent > self.seconds
@@ -42,6 +43,7 @@ class FrameBudget:
                 tally = self._window.setdefault(stage, [0.0, 0.0])
                 tally[0] += seconds
                 tally[1] = max(tally[1], seconds)
+        return spent / self.seconds
 
     def stop(self) -> None:
         """No more frames will come, so the last rates stand."""

@@ -30,14 +30,14 @@ def run(path: ConfigPath) -> None:
     tls_context(config.mqtt)
     from lotwatch_edge.equipment import open_model, open_source
 
-    source = open_source(config.camera, path)
-    model = open_model(config, source)
+    # A file that is wrong is a mistake in the set-up; a camera or a stream may yet come.
+    recording = None if config.camera.is_live else open_source(config.camera, path)
+    model = open_model(config, recording)
     from lotwatch_edge.service import Service
 
-    service = Service(config, source, model)
     stop = Stop()
     on_stop_signal(stop.request)
-    service.run(stop)
+    Service(config, lambda: recording or open_source(config.camera, path), model, stop).run()
 
 
 @app.command()

@@ -1,116 +1,115 @@
-"""The camera service: source -> pipeline -> journal, in one loop that waits for nothing but the next frame."""
+"""The camera service: the journal and the uplink, kept going around the frame loop whatever the source does."""
 
-import gc
 import logging
 import time
-from contextlib import ExitStack, closing, suppress
-from datetime import UTC, datetime
-from importlib.metadata import version
-
-import cv2
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 
 from lotwatch_edge.alarms.journal import Journal
-from lotwatch_edge.alarms.recorder import Recorder
-from lotwatch_edge.alarms.ring import Moment
-from lotwatch_edge.budget import FrameBudget
 from lotwatch_edge.config import Config
 from lotwatch_edge.files import claimed_folder
-from lotwatch_edge.link.messages import Health
+from lotwatch_edge.health import Reporter
+from lotwatch_edge.link.messages import Command
 from lotwatch_edge.link.uplink import Uplink
 from lotwatch_edge.model.file import Model
-from lotwatch_edge.model.remembered import Remembered
-from lotwatch_edge.pipeline import Pipeline
 from lotwatch_edge.stopping import Stop
+from lotwatch_edge.watch import Watch
+from lotwatch_hw.errors import FailureError
 from lotwatch_hw.source import Source
+from lotwatch_hw.watchdog import Watchdog
 
 PARTING_S = 5.0  # how long a service that is told to stop goes on delivering
+RETRY_S = 3.0  # for a source that cannot be opened
 
 log = logging.getLogger(__name__)
 
 
 class Service:
-    def __init__(self, config: Config, source: Source, model: Model | None) -> None:
-        """Loads every kernel, so that none is compiled while the source's clock runs."""
-        self._config = config
-        self._source = source
-        self._model = model.sha256 if model else None
-        self._remembered = Remembered(config.storage.dir, source.geometry.source)
-        self._pipeline = Pipeline(source.geometry, config, model, self._remembered.recall(model))
-        self._version = version("lotwatch")
-        cv2.setNumThreads(1)  # its pool would spin on every core while a clip is drawn
-        gc.freeze()  # a full collection would walk all of numba's objects in the middle of a frame
+    def __init__(self, config: Config, open_source: Callable[[], Source], model: Model | None, stop: Stop) -> None:
+        self._config, self._open_source, self._model, self._stop = config, open_source, model, stop
+        self._watchdog = Watchdog()
 
-    def run(self, stop: Stop) -> None:
+    def run(self) -> None:
         """Until the source ends and all is delivered, or until a stop is requested."""
-        storage, source = self._config.storage, self._source
+        config, storage = self._config, self._config.storage
         with ExitStack() as stack:
             stack.enter_context(claimed_folder(storage.dir))
-            journal = Journal(storage.dir, self._config.camera.name, storage.max_megabytes * 1_000_000)
-            stack.callback(journal.close)
-            stack.callback(self._remembered.close, self._pipeline.flow)
-            self._introduce(journal)
-            budget = FrameBudget(source.fps)
-            uplink = Uplink(self._config.mqtt, journal, lambda: self._health(journal, budget))
-            stack.callback(uplink.close)
-            recorder = Recorder(journal, source.geometry.source, self._model, uplink.wake)
+            journal = stack.enter_context(
+                closing(Journal(storage.dir, config.camera.name, storage.max_megabytes * 1_000_000))
+            )
+            self._reporter = Reporter(journal, storage.dir, self._model)
+            self._uplink = stack.enter_context(closing(Uplink(config.mqtt, journal, self._reporter.health, self._obey)))
             try:
-                with closing(source), suppress(EOFError):
-                    source.start()
-                    self._watch(budget, recorder, uplink, stop)
+                if source := self._await_source():
+                    self._watch(source, journal)
+            except Exception:
+                self._stop.request()  # the journal gets a few seconds, and no more
+                raise
             finally:
-                budget.stop()
-                recorder.finish()
-            if source.fault:
-                log.warning("%s", source.fault)
-            self._deliver(journal, uplink, stop)
-        log.info(
-            "stopped. Frames: %d, skipped: %d, alarms: %d, left in the journal for the next start: %d",
-            *(budget.frames, source.skipped, recorder.alarms, journal.undelivered),
-        )
+                self._deliver(journal)
+        log.info("stopped. Left in the journal for the next start: %d", journal.undelivered)
 
-    def _watch(self, budget: FrameBudget, recorder: Recorder, uplink: Uplink, stop: Stop) -> None:
-        while not (stop.requested or uplink.failure):
-            frame = self._source.read(timeout_s=0.25)
-            if frame is None:
-                continue
-            budget.begin_frame()
-            result = self._pipeline.process(frame, budget.lap)
-            recorder.record(Moment(frame, result.sightings), result.incidents)
-            self._remembered.keep(self._pipeline.flow, frame.time)
-            budget.lap("record")
-            budget.end_frame()
+    @property
+    def _going_on(self) -> bool:
+        self._watchdog.ping()
+        return not (self._stop.requested or self._uplink.failure)
 
-    def _deliver(self, journal: Journal, uplink: Uplink, stop: Stop) -> None:
-        if journal.undelivered and not (uplink.connected or stop.requested):
+    def _await_source(self) -> Source | None:
+        """Meanwhile the journal is delivered, and health says why the camera is blind."""
+        while self._going_on:
+            try:
+                return self._open_source()
+            except FailureError as error:
+                if str(error) != self._reporter.fault:
+                    log.warning("%s; will keep trying", error)
+                    self._watchdog.status(str(error))
+                    self._watchdog.ready()
+                self._reporter.fault = str(error)
+            self._stop.sleep(RETRY_S)
+        return None
+
+    def _watch(self, source: Source, journal: Journal) -> None:
+        with closing(source):
+            if self._model:
+                self._model.check_fits(source.geometry.source, journal.camera)
+            else:
+                log.warning("there is no model, so only zones, tampering and unusual motion are reported")
+            self._reporter.watch = watch = Watch(self._config, source, self._model, journal, self._uplink.wake)
+            watching = "watching {}x{} at {:.3g} fps".format(*source.geometry.source, source.fps)
+            log.info("camera %s is %s", journal.camera, watching)
+            try:
+                source.start()
+                watch.step()
+                self._watchdog.status(watching)
+                self._watchdog.ready()
+                while self._going_on:
+                    watch.step()
+            except EOFError:
+                pass
+            finally:
+                watch.finish()
+        if source.fault:
+            log.warning("%s", source.fault)
+        log.info("frames: %d, skipped: %d, alarms: %d", watch.budget.frames, source.skipped, watch.recorder.alarms)
+
+    def _obey(self, command: Command) -> str | None:
+        """On the network thread."""
+        if command.name != "accept_view":
+            return f"this camera does not know the command {command.name!r}"
+        if (watch := self._reporter.watch) is None:
+            return "the camera has no picture"
+        watch.orders.append(watch.pipeline.accept_view)
+        return None
+
+    def _deliver(self, journal: Journal) -> None:
+        uplink = self._uplink
+        if journal.undelivered and not (uplink.connected or self._stop.requested):
             log.info("the source has ended; waiting for the broker, to deliver what is in the journal")
-        while journal.undelivered and not (stop.requested or uplink.failure):
-            stop.sleep(0.05)
+        while journal.undelivered and self._going_on:
+            self._stop.sleep(0.05)
+        self._watchdog.stopping()
         deadline = time.monotonic() + PARTING_S
         while journal.undelivered and uplink.connected and time.monotonic() < deadline:
             time.sleep(0.05)
         if uplink.failure:
             raise uplink.failure
-
-    def _introduce(self, journal: Journal) -> None:
-        width, height = self._source.geometry.source
-        log.info("camera %s is watching %dx%d at %.3g fps", journal.camera, width, height, self._source.fps)
-        if self._model is None:
-            log.warning("there is no model, so only unusual motion is reported: set path under [model]")
-
-    def _health(self, journal: Journal, budget: FrameBudget) -> Health:
-        fps, stage_ms = budget.rates()
-        return Health(
-            time=datetime.now(UTC).replace(microsecond=0),
-            version=self._version,
-            model=self._model,
-            journal=journal.id,
-            last_seq=journal.last_seq,
-            undelivered=journal.undelivered,
-            fps=fps,
-            frames=budget.frames,
-            frames_dropped=self._source.skipped,
-            frames_over_budget=budget.frames_over,
-            budget_ms=round(1000 * budget.seconds, 1),
-            stage_ms=stage_ms,
-            source_fault=self._source.fault,
-        )

@@ -4,6 +4,7 @@
 import hashlib
 import json
 import signal
+import socket
 import time
 from pathlib import Path
 
@@ -131,7 +132,6 @@ def test_a_damaged_recording_is_played_as_far_as_it_goes(broker, launch, configu
 @pytest.mark.parametrize(
     ("source", "setting", "cause"),
     [
-        ("rtsp://admin:hunter2@127.0.0.1/1", "", "cannot read the Pi camera, RTSP or V4L2"),
         ("absent.mp4", "", "absent.mp4"),
         ("good.mp4", "model.path = 'good.mp4'", "model"),
         ("good.mp4", "storage.dir = 'good.mp4'", "it is a file"),
@@ -141,8 +141,27 @@ def test_a_damaged_recording_is_played_as_far_as_it_goes(broker, launch, configu
 def test_bad_input_gets_one_line(lotwatch, configure, tmp_path, source, setting, cause):
     write_video(tmp_path / "good.mp4", 0.2)
     message = lotwatch("run", *configure(source, setting), command="lotwatch-edge", status=2).stderr
-    assert cause in message and "hunter2" not in message
+    assert cause in message
     assert not (tmp_path / "state").exists()
+
+
+def test_a_camera_with_no_picture_says_so_to_the_broker_and_to_systemd(
+    broker, launch, configure, tmp_path, monkeypatch
+):
+    listener = broker.start().client("lotwatch/#")
+    with socket.socket() as unheard, socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        unheard.bind(("127.0.0.1", 0))
+        systemd.bind(f"\0{tmp_path.name}")
+        systemd.settimeout(120)
+        monkeypatch.setenv("NOTIFY_SOCKET", f"@{tmp_path.name}")
+        camera = launch(
+            "lotwatch-edge", "run", *configure(f"rtsp://admin:hunter2@127.0.0.1:{unheard.getsockname()[1]}/")
+        )
+        assert b"WATCHDOG=1" in list(iter(lambda: systemd.recv(999), b"READY=1"))
+        until(lambda: last_health(listener)["source_fault"])
+    camera.stop()
+    assert last_health(listener)["disk_free_mb"] > 0
+    assert "hunter2" not in camera.err + str([message.payload for message in listener.messages])
 
 
 def test_check_names_every_fault(broker, lotwatch, configure, tmp_path):

@@ -7,15 +7,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lotwatch_edge.alarms.drawing import ALARM, BLACK, canvas, draw_box, draw_caption, draw_path
+from lotwatch_edge.alarms.drawing import ALARM, BLACK, canvas, canvas_size, draw_box, draw_caption, draw_path
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.alarms.ring import EARLIER_FPS, RECENT_FPS, RECENT_S, Moment
 from lotwatch_edge.alarms.video import VideoWriter
 from lotwatch_edge.link.messages import MAX_CHUNK_BYTES, Alarm
+from lotwatch_edge.sightings import PICTURE, SIGHTING
 from lotwatch_hw.frames import Image, Size
 
 AFTER_S = 5.0
 LAPSE_SPEED = RECENT_FPS / EARLIER_FPS
+PLACE_S = 1.0  # about the alarm, for which motion with no track is boxed
 AMBER = (0, 190, 255)
 
 
@@ -28,19 +30,19 @@ def lead_up(moments: list[Moment], incident: Incident) -> list[Moment]:
     return []
 
 
-def write_clip(path: Path, size: Size, alarm: Alarm, incident: Incident, moments: Sequence[Moment]) -> None:
-    painter = Painter(size, alarm, incident)
+def write_clip(path: Path, source: Size, alarm: Alarm, incident: Incident, moments: Sequence[Moment]) -> None:
+    painter = Painter(source, alarm, incident)
     lapse_end = incident.time - RECENT_S
-    with VideoWriter(path, size, RECENT_FPS) as video:
+    with VideoWriter(path, canvas_size(source), RECENT_FPS) as video:
         for moment in moments:
             painter.follow(moment)
             offset = moment.frame.time - lapse_end
             video.write(painter.paint(moment, lapse=offset < 0), offset / LAPSE_SPEED if offset < 0 else offset)
 
 
-def snapshot(size: Size, alarm: Alarm, incident: Incident, moments: Sequence[Moment]) -> bytes:
+def snapshot(source: Size, alarm: Alarm, incident: Incident, moments: Sequence[Moment]) -> bytes:
     """A JPEG of the last moment, no larger than a chunk of a clip."""
-    painter = Painter(size, alarm, incident)
+    painter = Painter(source, alarm, incident)
     for moment in moments:
         painter.follow(moment)
     picture = painter.paint(moments[-1], lapse=False)
@@ -54,8 +56,11 @@ def snapshot(size: Size, alarm: Alarm, incident: Incident, moments: Sequence[Mom
 class Painter:
     """Draws the subject, and its path so far, on one moment after another."""
 
-    def __init__(self, size: Size, alarm: Alarm, incident: Incident) -> None:
-        self._size = size
+    def __init__(self, source: Size, alarm: Alarm, incident: Incident) -> None:
+        self._size = canvas_size(source)
+        self._place = np.zeros(int(incident.track is None and incident.box is not None), SIGHTING)
+        for field, pixels in zip(("left", "top", "width", "height"), incident.box or (), strict=False):
+            self._place[field] = pixels * PICTURE // source.width
         self._alarm = alarm
         self._incident = incident
         self._path: list[tuple[int, int]] = []
@@ -80,4 +85,6 @@ class Painter:
         draw_path(picture, self._path, colour)
         if self._subject is not None:
             draw_box(picture, self._subject, colour)
+        if len(self._place) and abs(since_alarm) <= PLACE_S:
+            draw_box(picture, self._place[0], colour)
         return picture

@@ -1,15 +1,14 @@
 """Turns incidents into journal entries. Alarms, snapshots and clips have a thread each, so none waits for another."""
 
 import logging
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import av
 
+from lotwatch_edge import clock
 from lotwatch_edge.alarms.clip import AFTER_S, lead_up, snapshot, write_clip
-from lotwatch_edge.alarms.drawing import canvas_size
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.alarms.journal import MAX_ALARMS, Journal, Part
 from lotwatch_edge.alarms.ring import Moment, Ring
@@ -18,6 +17,7 @@ from lotwatch_hw.errors import FailureError
 from lotwatch_hw.frames import Size
 
 MAX_CASES = 256  # whose clips are not yet written; further alarms go without pictures
+JERKY = 3  # times fewer frames in a clip, under overload
 BACKLOG_BYTES = 72_000_000  # of frames that wait for the encoder
 
 log = logging.getLogger(__name__)
@@ -36,8 +36,9 @@ class Recorder:
 
     def __init__(self, journal: Journal, source: Size, model: str | None, on_entry: Callable[[], None]) -> None:
         self.alarms = 0
+        self.insures = self.smooth = True  # optional work
         self._journal = journal
-        self._size = canvas_size(source)
+        self._source = source
         self._model = model
         self._on_entry = on_entry
         self._ring = Ring()
@@ -69,7 +70,7 @@ class Recorder:
     def _open(self, incident: Incident, moments: list[Moment]) -> None:
         if len(self._unwritten) >= MAX_ALARMS:
             raise FailureError("the journal's disk has stopped answering")
-        alarm = self._workers[Part.ALARM].submit(self._write_alarm, incident, time.time())
+        alarm = self._workers[Part.ALARM].submit(self._write_alarm, incident, clock.now())
         self._unwritten.append(alarm)
         self.alarms += 1
         if len(self._filming) + len(self._encoding) >= MAX_CASES:
@@ -78,7 +79,8 @@ class Recorder:
         case = Case(incident, alarm, lead_up(moments, incident))
         case.jobs.append(self._workers[Part.SNAPSHOT].submit(self._write_picture, case, Part.SNAPSHOT))
         self._filming.append(case)
-        case.jobs.append(self._workers[Part.CLIP].submit(self._insure, case))
+        if self.insures:
+            case.jobs.append(self._workers[Part.CLIP].submit(self._insure, case))
 
     def _encode(self, case: Case) -> None:
         """If the encoder is far behind, the clip gets fewer frames a second, so that memory stays bounded."""
@@ -86,6 +88,7 @@ class Recorder:
         room = BACKLOG_BYTES // case.moments[0].frame.yuv.nbytes - len(held)
         share = room * 2 // 3  # leaves some for the next clip
         new = [moment.frame.number for moment in case.moments if moment.frame.number not in held]
+        share = share if self.smooth else min(share, len(new) // JERKY)
         if len(new) > share:
             keep = held | {case.incident.frame, *(new[index * len(new) // share] for index in range(share))}
             case.moments = [moment for moment in case.moments if moment.frame.number in keep]
@@ -100,8 +103,8 @@ class Recorder:
             for job in self._encoding.pop(0).jobs:
                 job.result()
 
-    def _write_alarm(self, incident: Incident, unix_time: float) -> Alarm:
-        alarm = self._journal.add_alarm(incident, unix_time, self._model)
+    def _write_alarm(self, incident: Incident, raised: clock.Reading) -> Alarm:
+        alarm = self._journal.add_alarm(incident, raised, self._model)
         self._on_entry()
         log.info("alarm %s at frame %d: %s", alarm.id, alarm.frame, alarm.reason)
         return alarm
@@ -116,10 +119,10 @@ class Recorder:
         try:
             with self._journal.adding(alarm, part, provisional) as path:
                 if part == Part.CLIP:
-                    write_clip(path, self._size, alarm, incident, list(case.moments))
+                    write_clip(path, self._source, alarm, incident, list(case.moments))
                 else:
                     so_far = [moment for moment in case.moments if moment.frame.number <= incident.frame]
-                    path.write_bytes(snapshot(self._size, alarm, incident, so_far))
+                    path.write_bytes(snapshot(self._source, alarm, incident, so_far))
         except (OSError, av.FFmpegError) as error:
             log.error("the %s of alarm %s could not be written: %s", part.name.lower(), alarm.id, error)
         self._on_entry()

@@ -1,8 +1,10 @@
-"""What the camera has learned about the flow as it ran, kept across restarts."""
+"""What the camera has learned as it ran, the flow and how the view looks, kept across restarts."""
 
 import logging
 import zlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -14,8 +16,8 @@ from lotwatch_edge.model.learned import Flow
 from lotwatch_hw.frames import Size, same_aspect
 
 VERSION = 1
-FILE_NAME = "flow.bin"
-SAVING_S = 1800
+FILE_NAME, VIEW_FILE_NAME = "flow.bin", "view.bin"
+SAVING_S, LOOKING_S = 1800, 2
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +34,8 @@ class Remembered:
         self._path, self._source = folder / FILE_NAME, source
         self._model: str | None = None
         self._writer = ThreadPoolExecutor(1, "flow")
-        self._due_s, self._saved_votes = SAVING_S, -1
+        self._due_s, self._saved_votes = float(SAVING_S), -1
+        self._view_path, self._view_due_s, self._saved_view = folder / VIEW_FILE_NAME, 0.0, b""
 
     def recall(self, model: Model | None) -> Flow | None:
         """A new model that was trained on video replaces what was learned."""
@@ -54,25 +57,43 @@ class Remembered:
         self._model = saved.model
         return flow
 
-    def keep(self, flow: Flow, time_s: float) -> None:
-        """Call it at every frame. Now and then it saves, without waiting for the disk."""
+    def recall_view(self) -> bytes | None:
+        with suppress(OSError):
+            self._saved_view = self._view_path.read_bytes()
+        return self._saved_view or None
+
+    def keep(self, flow: Flow, view: Callable[[], bytes], time_s: float) -> None:
+        """Call it at every frame. Now and then it saves what has changed, without waiting for the disk."""
+        if time_s >= self._view_due_s:
+            self._view_due_s = time_s + LOOKING_S
+            self._save_view(view())
         if time_s >= self._due_s:
             self._due_s = round(time_s) + SAVING_S
             self._save(flow)
 
-    def close(self, flow: Flow) -> None:
+    def close(self, flow: Flow, view: bytes = b"") -> None:
+        self._save_view(view)
         self._save(flow)
         self._writer.shutdown()
+
+    def _save_view(self, view: bytes) -> None:
+        if view and view != self._saved_view:
+            self._saved_view, self._due_s = view, 0  # a view that was accepted has cleared the flow
+            self._writer.submit(_write, self._view_path, view)
 
     def _save(self, flow: Flow) -> None:
         if (votes := int(flow.speeds.sum(dtype=np.int64))) != self._saved_votes:
             self._saved_votes = votes
-            self._writer.submit(self._write, [part.astype("<i4").tobytes() for part in flow], self._model)
+            self._writer.submit(self._write_flow, [part.astype("<i4").tobytes() for part in flow], self._model)
 
-    def _write(self, votes: list[bytes], model: str | None) -> None:
-        try:
-            with whole_file(self._path) as draft:
-                saved = _Saved(VERSION, self._source, model, [zlib.compress(part, 1) for part in votes])
-                draft.write_bytes(msgspec.msgpack.encode(saved))
-        except OSError as error:
-            log.warning("%s: cannot save what was learned: %s", self._path, error.strerror)
+    def _write_flow(self, votes: list[bytes], model: str | None) -> None:
+        saved = _Saved(VERSION, self._source, model, [zlib.compress(part, 1) for part in votes])
+        _write(self._path, msgspec.msgpack.encode(saved))
+
+
+def _write(path: Path, content: bytes) -> None:
+    try:
+        with whole_file(path) as draft:
+            draft.write_bytes(content)
+    except OSError as error:
+        log.warning("%s: cannot save what was learned: %s", path, error.strerror)
