@@ -12,6 +12,7 @@ from lotwatch_edge.alarms.recorder import Recorder
 from lotwatch_edge.alarms.ring import Moment
 from lotwatch_edge.budget import FrameBudget
 from lotwatch_edge.config import Config
+from lotwatch_edge.memory import release_compiler
 from lotwatch_edge.model.file import Model
 from lotwatch_edge.model.remembered import Remembered
 from lotwatch_edge.overload import EARLY_CLIPS, SMOOTH_CLIPS, UNUSUAL_MOTION, Shedder
@@ -31,6 +32,7 @@ class Watch:
         self.recorder = Recorder(journal, source.geometry.source, model.sha256 if model else None, on_entry)
         self.orders: deque[Callable[[], None]] = deque()  # from other threads, carried out between two frames
         cv2.setNumThreads(1)  # its pool would spin on every core while a clip is drawn
+        release_compiler()
         gc.freeze()  # a full collection would walk all of numba's objects in the middle of a frame
 
     def step(self) -> None:

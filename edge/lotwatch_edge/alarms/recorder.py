@@ -18,7 +18,7 @@ from lotwatch_hw.frames import Size
 
 MAX_CASES = 256  # whose clips are not yet written; further alarms go without pictures
 JERKY = 3  # times fewer frames in a clip, under overload
-BACKLOG_BYTES = 72_000_000  # of frames that wait for the encoder
+BACKLOG_BYTES = 40_000_000  # of frames that wait for the encoder; most are in the ring too
 
 log = logging.getLogger(__name__)
 
