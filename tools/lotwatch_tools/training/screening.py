@@ -65,6 +65,8 @@ def find_atypical(held_out: HeldOut) -> dict[int, Aside]:
     for _round in range(ROUNDS):
         shares = peaks / bulk_level(peaks[:, ~atypical])[:, None]
         prowling = stopping & (shares.max(axis=0) > 1) & (peaks[DWELL] > lingering)
+        if prowling.sum() < CROWD * len(owners) / 2:  # no more than chance would give
+            prowling &= shares.max(axis=0) > WELL_BEYOND
         # Too many far out for a tail are a crowd of their own, whose milder members lie nearer in.
         crowded = (shares > WELL_BEYOND).sum(axis=1) >= max(FEWEST_IN_A_CROWD, CROWD * len(owners))
         found = prowling | (shares > np.where(crowded, BEYOND, FAR_BEYOND)[:, None]).any(axis=0)
