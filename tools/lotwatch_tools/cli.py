@@ -4,8 +4,11 @@ import typer
 
 from lotwatch_edge.terminal import run_app
 from lotwatch_tools.commands.bench import bench
+from lotwatch_tools.commands.broker import broker
+from lotwatch_tools.commands.command import command
 from lotwatch_tools.commands.demo import demo
 from lotwatch_tools.commands.evaluate import evaluate
+from lotwatch_tools.commands.flash import flash
 from lotwatch_tools.commands.inspect import inspect
 from lotwatch_tools.commands.receive import receive
 from lotwatch_tools.commands.replay import replay
@@ -15,8 +18,9 @@ from lotwatch_tools.commands.simulate import simulate
 from lotwatch_tools.commands.train import train
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-for command in (demo, train, inspect, replay, score, scan, receive, simulate, evaluate, bench):
-    app.command()(command)
+for function in (demo, train, inspect, replay, score, scan, receive, command, flash, simulate, evaluate, bench):
+    app.command()(function)
+app.add_typer(broker, name="broker")
 
 
 @app.callback()

@@ -1,0 +1,1 @@
+"""Preparing cards for cameras, and the broker that they join."""
