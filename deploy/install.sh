@@ -149,8 +149,8 @@ from pathlib import Path
 
 if all(Path(name).exists() for name in sys.argv[1:]):
     rejected, restored = (sqlite3.connect(name, isolation_level=None) for name in sys.argv[1:])
-    (used,) = rejected.execute("SELECT last_seq FROM identity").fetchone()
-    restored.execute("UPDATE identity SET last_seq = max(last_seq, ?)", (used,))
+    used = rejected.execute("SELECT last_seq, camera FROM identity")
+    restored.executemany("UPDATE identity SET last_seq = max(last_seq, ?) WHERE camera = ?", used)
     rejected.close()
     restored.close()
 END

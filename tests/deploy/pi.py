@@ -49,7 +49,7 @@ else:
         journal.execute("PRAGMA user_version = 2")
     elif journal.execute("PRAGMA user_version").fetchone()[0]:
         sys.exit("the journal is newer")
-    journal.execute("CREATE TABLE IF NOT EXISTS identity AS SELECT 0 AS last_seq")
+    journal.execute("CREATE TABLE IF NOT EXISTS identity AS SELECT 'a' AS camera, 0 AS last_seq")
     journal.execute("UPDATE identity SET last_seq = last_seq + 1")
     print(*journal.execute("SELECT last_seq FROM identity").fetchone(), file=open(root + "/alarms", "a"))
     if fault == "dies":

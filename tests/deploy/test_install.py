@@ -1,9 +1,13 @@
 import itertools
 import shutil
 import subprocess
+from contextlib import closing
 
 import pytest
 
+from lotwatch_edge.alarms.incident import Incident
+from lotwatch_edge.alarms.journal import Journal
+from lotwatch_edge.clock import Reading
 from tests.deploy.pi import DEPLOY, Pi, tiny_wheel
 
 CLIP = "var/lib/lotwatch/media/1.mp4"
@@ -97,6 +101,21 @@ def test_migrated_state_is_restored_wherever_the_power_fails(pi):
     assert "cannot start" in done.stderr
     assert (pi.root / "var/lib/lotwatch-system/undone/rejected-state/journal.sqlite").exists()
     assert_nothing_lost(pi)
+
+
+def test_a_real_journal_that_is_restored_uses_no_number_twice(pi):
+    def raise_alarm(folder):
+        with closing(Journal(folder, "north", 10**6)) as journal:
+            return journal.add_alarm(Incident(1, 0.0, "zone", "Someone.", 1.0, None, None), Reading(0, False), None).seq
+
+    state = pi.root / "var/lib/lotwatch"
+    (state / "journal.sqlite").unlink()
+    raise_alarm(state)
+    shutil.copytree(state, pi.root / TRIAL / "state")
+    pi.write(f"{TRIAL}/previous", (pi.root / "opt/lotwatch/current").resolve().name)
+    assert raise_alarm(state) == 2
+    assert "restoring" in pi.install("--go-back").stdout
+    assert raise_alarm(state) == 3
 
 
 def test_a_release_that_cannot_be_built_never_stops_the_camera(pi, tmp_path):
