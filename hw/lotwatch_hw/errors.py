@@ -1,4 +1,4 @@
-"""The two ways a command ends badly. Each message is one line for the user."""
+"""The ways a command ends badly. Each message is one line for the user."""
 
 
 class InputError(Exception):
@@ -7,3 +7,7 @@ class InputError(Exception):
 
 class FailureError(Exception):
     """The input was good, but the job could not be done: exit status 1."""
+
+
+class StuckError(FailureError):
+    """A device's driver has hung or will not let go. Trying again is useless until the process restarts."""

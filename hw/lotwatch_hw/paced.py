@@ -4,6 +4,7 @@ import threading
 import time
 
 from lotwatch_hw.frames import Frame
+from lotwatch_hw.mailbox import Mailbox
 from lotwatch_hw.recording import Recording
 
 STALE_S = 0.25  # a frame decoded this long after its time is skipped
@@ -15,13 +16,14 @@ class PacedRecording:
     def __init__(self, recording: Recording) -> None:
         self.geometry = recording.geometry
         self.fps = recording.fps
-        self.skipped = 0
         self._recording = recording
-        self._changed = threading.Condition()
-        self._newest: Frame | None = None
-        self._ending: Exception | None = None
+        self._mailbox = Mailbox()
         self._closed = threading.Event()
         self._player = threading.Thread(target=self._play, name="source", daemon=True)
+
+    @property
+    def skipped(self) -> int:
+        return self._mailbox.skipped
 
     @property
     def fault(self) -> str | None:
@@ -31,12 +33,7 @@ class PacedRecording:
         self._player.start()
 
     def read(self, timeout_s: float) -> Frame | None:
-        with self._changed:
-            self._changed.wait_for(lambda: self._newest or self._ending, timeout_s)
-            frame, self._newest = self._newest, None
-        if frame is None and self._ending:
-            raise self._ending
-        return frame
+        return self._mailbox.take(timeout_s)
 
     def close(self) -> None:
         self._closed.set()
@@ -54,15 +51,10 @@ class PacedRecording:
                 now = time.monotonic()
                 # A decoder that can never catch up must still deliver something.
                 if now - due > STALE_S and now - offered < STALE_S:
-                    self.skipped += 1
+                    self._mailbox.skipped += 1
                     continue
                 offered = now
-                with self._changed:
-                    self.skipped += self._newest is not None
-                    self._newest = frame
-                    self._changed.notify()
+                self._mailbox.put(frame)
         except Exception as error:
             ending = error  # raised in the reader's thread
-        with self._changed:
-            self._ending = ending
-            self._changed.notify()
+        self._mailbox.end(ending)

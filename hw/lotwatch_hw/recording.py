@@ -1,6 +1,7 @@
 """A video file or a folder of frames as a source of frames."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from fractions import Fraction
 from itertools import chain, islice
 from pathlib import Path
 
@@ -16,6 +17,11 @@ DEFAULT_FPS = 10.0  # the camera's own; for input that states no rate
 MIN_FPS, MAX_FPS = 0.1, 240.0
 MIN_SIDE, MAX_SIDE = 32, 8192  # px
 MAX_ASPECT = 8
+
+
+def stated_fps(rates: Iterable[float | Fraction | None]) -> float:
+    """The first that can be true."""
+    return next((float(rate) for rate in rates if rate and MIN_FPS <= rate <= MAX_FPS), DEFAULT_FPS)
 
 
 class Recording:
@@ -40,7 +46,7 @@ class Recording:
         self._shrinker = Shrinker(opening[0][0])
         self._stamped = fps is None and bool(self._source.rates)
         self.geometry = self._shrinker.geometry
-        self.fps = fps or next((rate for rate in self._source.rates if MIN_FPS <= rate <= MAX_FPS), DEFAULT_FPS)
+        self.fps = fps or stated_fps(self._source.rates)
         self.frame_count = self._source.frame_count  # as the file claims; for progress bars
 
     @property

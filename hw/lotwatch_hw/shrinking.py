@@ -10,13 +10,16 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from lotwatch_hw.frames import Geometry, Image, Size
 
+# Degrees clockwise, in the terms of `_orientation`.
+ROTATIONS = {90: (True, 1, -1), 180: (False, -1, -1), 270: (True, -1, 1)}
+
 
 class Shrinker:
     """The first picture fixes the geometry; later ones of another size are stretched to it."""
 
-    def __init__(self, first: av.VideoFrame) -> None:
+    def __init__(self, first: av.VideoFrame, rotation: int = 0) -> None:
         cv2.setNumThreads(1)  # its pool spins between jobs this small
-        self._transposed, self._row_step, self._column_step = _orientation(first)
+        self._transposed, self._row_step, self._column_step = ROTATIONS.get(rotation) or _orientation(first)
         order = -1 if self._transposed else 1
         self.geometry = Geometry.of(Size(*(first.width, first.height)[::order]))
         self._size = Size(*self.geometry.analysis[::order])  # before turning
@@ -46,7 +49,7 @@ class Shrinker:
                 dst_colorspace=Colorspace.ITU601 if picture.format.is_rgb or picture.format.has_palette else None,
                 threads=1,
             )
-        planes = _planes(picture)
+        planes = planes_of(picture)
         if self._turned:
             planes = [
                 (plane.T if self._transposed else plane)[:: self._row_step, :: self._column_step] for plane in planes
@@ -74,12 +77,12 @@ def _halved(picture: av.VideoFrame) -> av.VideoFrame:
     """OpenCV averages 2x2 blocks four times as fast as swscale, but is far slower at any other ratio."""
     half = av.VideoFrame(picture.width // 2, picture.height // 2, picture.format.name)
     half.color_range = picture.color_range
-    for plane, half_plane in zip(_planes(picture), _planes(half), strict=True):
+    for plane, half_plane in zip(planes_of(picture), planes_of(half), strict=True):
         cv2.resize(plane, half_plane.shape[::-1], half_plane, interpolation=cv2.INTER_AREA)
     return half
 
 
-def _planes(picture: av.VideoFrame) -> list[Image]:
+def planes_of(picture: av.VideoFrame) -> list[Image]:
     """Views of the picture's own memory."""
     return [
         np.ndarray((plane.height, plane.width), np.uint8, cast(bytes, plane), 0, (plane.line_size, 1))

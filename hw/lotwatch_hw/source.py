@@ -13,7 +13,7 @@ class Source(Protocol):
 
     @property
     def skipped(self) -> int:
-        """Frames so far that went stale before they were read."""
+        """Frames so far that were lost, or went stale before they were read."""
 
     @property
     def fault(self) -> str | None:
@@ -23,6 +23,9 @@ class Source(Protocol):
         """Start the clock."""
 
     def read(self, timeout_s: float) -> Frame | None:
-        """The newest unread frame, or None if none came in time. Raises EOFError after the last."""
+        """The newest unread frame, or None if none came in time.
+
+        A recording raises EOFError after its last. A live source raises only StuckError.
+        """
 
     def close(self) -> None: ...

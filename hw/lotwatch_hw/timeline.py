@@ -1,8 +1,9 @@
-"""From a file's timestamps, whatever their faults, to times that start at 0 and always rise."""
+"""From timestamps, whatever their faults, to times that start at 0 and always rise."""
 
 SHORTEST_STEP = 0.0009  # s; output files give times to the millisecond
 LONGEST_STEP = 86_400.0  # s; recorders pause while nothing moves, but a longer gap is a wrong stamp
 JITTER = 1.0  # s; stamps that fall less far behind are expected to catch up
+SLACK = 6.0  # s; how far buffering can part a live frame's time from its arrival
 
 
 class Timeline:
@@ -32,3 +33,29 @@ class Timeline:
                     self._stray = stamp_s
         self._time = time
         return time
+
+
+class LiveTimeline:
+    """Follows a camera's stamps, which are steadier than arrivals, for as long as they agree with the clock."""
+
+    def __init__(self) -> None:
+        self._origin: float | None = None  # the arrival of time 0
+        self._time = self._arrived = -SHORTEST_STEP
+        self._stamp: float | None = None
+
+    def interrupt(self) -> None:
+        """The next stamp will be from another clock."""
+        self._stamp = None
+
+    def place(self, stamp_s: float | None, arrived_s: float) -> float:
+        if self._origin is None:
+            self._origin = arrived_s
+        arrived = arrived_s - self._origin
+        time = arrived
+        if stamp_s is not None and self._stamp is not None:
+            step = stamp_s - self._stamp
+            is_credible = step >= SHORTEST_STEP and abs(self._time + step - arrived) <= SLACK
+            time = self._time + (step if is_credible else arrived - self._arrived)
+        self._time = max(time, self._time + SHORTEST_STEP)
+        self._stamp, self._arrived = stamp_s, arrived
+        return self._time

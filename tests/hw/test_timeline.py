@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lotwatch_hw.timeline import Timeline
+from lotwatch_hw.timeline import SLACK, LiveTimeline, Timeline
 
 
 @pytest.mark.parametrize(
@@ -29,3 +29,24 @@ def test_times_start_at_zero_and_rise(stamps):
     times = [timeline.place(stamp) for stamp in stamps]
     assert times[0] == 0
     assert all(earlier < later for earlier, later in pairwise(times))
+
+
+@pytest.mark.parametrize(
+    ("stamps", "arrivals", "times"),
+    [
+        pytest.param([7, 7.1, 7.2, 7.3], [50, 50.3, 50.3, 50.3], [0, 0.1, 0.2, 0.3], id="a burst"),
+        pytest.param([7, 7.1, 3607, 3607.1], [50, 50.1, 50.2, 50.35], [0, 0.1, 0.2, 0.3], id="the clock is set"),
+        pytest.param([7, 7.1, 0, 0.1], [50, 50.1, 50.2, 50.35], [0, 0.1, 0.2, 0.3], id="the clock restarts"),
+        pytest.param([None, None, 4, 4], [50, 50.1, 50.2, 50.3], [0, 0.1, 0.2, 0.3], id="missing or stuck"),
+    ],
+)
+def test_live_times_follow_the_stamps_that_agree_with_the_clock(stamps, arrivals, times):
+    assert list(map(LiveTimeline().place, stamps, arrivals)) == pytest.approx(times)
+
+
+@pytest.mark.parametrize("speed", [0.5, 0.999, 1.001, 2])
+def test_live_times_rise_and_stay_near_the_clock_when_stamps_drift(speed):
+    timeline = LiveTimeline()
+    times = [timeline.place(speed * second, second) for second in range(20_000)]
+    assert all(earlier < later for earlier, later in pairwise(times))
+    assert abs(times[-1] - 19_999) <= SLACK + 0.001
