@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 import pytest
+import trustme
 from paho.mqtt import client as mqtt
 
 from tests.conftest import require
@@ -80,16 +81,20 @@ class Broker:
         (self.folder / "acl").write_text("\n".join(rules) + "\n")
         return f"acl_file {self.folder / 'acl'}"
 
-    def tls_settings(self):
-        """The certificate is its own authority: trust folder/ca.pem."""
-        certificate, key = self.folder / "ca.pem", self.folder / "key.pem"
-        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=test"
-        subprocess.run(
-            [*request.split(), "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate],
-            check=True,
-            capture_output=True,
-        )
-        return f"certfile {certificate}", f"keyfile {key}"
+    def tls_settings(self, name="127.0.0.1", **validity):
+        """Trust folder/ca.pem."""
+        self.authority = trustme.CA()
+        self.authority.cert_pem.write_to_path(self.folder / "ca.pem")
+        certificate, key = self.issue(name, **validity)
+        return f"certfile {certificate}", f"keyfile {key}", f"cafile {self.folder / 'ca.pem'}"
+
+    def issue(self, name, authority=None, **validity):
+        """The files of a new certificate and its key."""
+        issued = (authority or self.authority).issue_cert(name, common_name=name, **validity)
+        files = self.folder / f"{name}.pem", self.folder / f"{name}.key"
+        issued.cert_chain_pems[0].write_to_path(files[0])
+        issued.private_key_pem.write_to_path(files[1])
+        return files
 
 
 class Client:
@@ -109,8 +114,8 @@ class Client:
     def payloads(self, pattern):
         return [message.payload for message in self.messages if mqtt.topic_matches_sub(pattern, message.topic)]
 
-    def publish(self, topic, payload):
-        self._client.publish(topic, payload, qos=1).wait_for_publish(30)
+    def publish(self, topic, payload, retain=False):
+        self._client.publish(topic, payload, qos=1, retain=retain).wait_for_publish(30)
 
     def close(self):
         self._client.disconnect()
@@ -121,7 +126,7 @@ class Program:
     """A command in the background, with its output in files."""
 
     def __init__(self, files, command, arguments, **options):
-        installed = Path(sys.executable).with_name(command)
+        installed = Path(sys.executable).parent / command
         self._out, self._err = files.with_suffix(".out"), files.with_suffix(".err")
         with self._out.open("w") as out, self._err.open("w") as err:
             line = [installed if installed.exists() else command, *map(str, arguments)]

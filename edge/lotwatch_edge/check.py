@@ -2,21 +2,33 @@
 
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from lotwatch_edge import clock
 from lotwatch_edge.alarms.journal import journal_damage
 from lotwatch_edge.config import Config
 from lotwatch_edge.equipment import open_model, open_source
 from lotwatch_edge.files import FolderInUseError, claimed_folder
-from lotwatch_edge.link.connection import MAX_PACKET_BYTES, Connection, Message
+from lotwatch_edge.link.connection import (
+    MAX_PACKET_BYTES,
+    CertificateError,
+    ClockError,
+    Connection,
+    LoginError,
+    Message,
+)
 from lotwatch_edge.link.topics import topic
 from lotwatch_hw.errors import FailureError, InputError
 from lotwatch_hw.source import Source
 
 MIN_FREE_MEGABYTES = 50
+PICTURE_S = 10.0  # how long a source may take over its first frame
+# What stands between the camera and its broker. Only TLS files can be bad input there.
+CULPRITS = {ClockError: "clock", CertificateError: "certificate", InputError: "certificate", LoginError: "password"}
 
 
 class Finding(NamedTuple):
@@ -36,25 +48,51 @@ class Checkup:
             "source": self._source,
             "model": self._model,
             "storage": self._storage,
+            "clock": self._clock,
             "broker": self._broker,
         }
         for subject, probe in probes.items():
             try:
                 yield Finding(subject, probe())
             except (InputError, FailureError) as error:
-                yield Finding(subject, str(error), error)
+                culprit = CULPRITS.get(type(error), subject) if subject == "broker" else subject
+                yield Finding(culprit, str(error), error)
 
     def _source(self) -> str:
-        with closing(open_source(self._config.camera, self._config_path)) as self._opened:
-            width, height = size = self._opened.geometry.source
+        camera = self._config.camera
+        if camera.is_live and not camera.is_stream and self._service_is_running():
+            return f"{camera.shown_source} is not tried, as the running service holds it: see source_fault in health"
+        with closing(open_source(camera, self._config_path)) as self._opened:
+            source = self._opened
+            width, height = size = source.geometry.source
             if self._config.ground:
                 self._config.ground.check_fits(size)
-            return f"{self._config.camera.source}, {width}x{height} at {self._opened.fps:.3g} fps"
+            source.start()
+            with suppress(EOFError):
+                if source.read(PICTURE_S):
+                    return f"{camera.shown_source}, {width}x{height} at {source.fps:.3g} fps"
+            raise FailureError(source.fault or f"{camera.shown_source} gave no picture in {PICTURE_S:g} s")
+
+    def _service_is_running(self) -> bool:
+        try:
+            with claimed_folder(self._config.storage.dir):
+                return False
+        except InputError as error:
+            return isinstance(error, FolderInUseError)
+
+    def _clock(self) -> str:
+        reading = clock.now()
+        shown = time.strftime("%Y-%m-%d %H:%M:%S UTC", time.gmtime(reading.unix_s))
+        if reading.unix_s < clock.EARLIEST_S:
+            raise FailureError(f"the clock says {shown}, which is in the past: let the camera reach a time server")
+        if not reading.sure:
+            return f"{shown}, but no time server has confirmed it: alarms will say so, and schedules count as armed"
+        return f"{shown}, set from the network"
 
     def _model(self) -> str:
         model = open_model(self._config, self._opened)
         if model is None:
-            return "none is set, so the camera will raise no alarms"
+            return "none is set, so walks are not judged; the other alarms need no model"
         return f"{self._config.model.path}, SHA-256 {model.sha256[:12]}"
 
     def _storage(self) -> str:

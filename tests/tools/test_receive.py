@@ -112,8 +112,8 @@ def test_unfinished_clips_are_bounded_across_restarts(tmp_path, monkeypatch, lim
 
 def test_a_newer_store_is_refused(tmp_path):
     Store(tmp_path)
-    (tmp_path / ".receiver/identity").write_text('{"version": 2}')
-    with pytest.raises(InputError, match="version 2 is newer"):
+    (tmp_path / ".receiver/identity").write_text('{"version": 3}')
+    with pytest.raises(InputError, match="version 3 is newer"):
         Store(tmp_path)
 
 
@@ -158,5 +158,7 @@ def test_mistakes_in_the_command_end_it(broker, lotwatch, tmp_path):
     refused = lotwatch(*command, broker.url, "--username", "desk", status=1, env=environment).stderr
     assert refused == f"lotwatch: {broker.url} refused the username and password\n"
     assert "must look like" in lotwatch(*command, f"127.0.0.1:{broker.port}", status=2).stderr
+    shown = lotwatch(*command, broker.url.replace("//", "//desk:hunter2@"), status=2).stderr
+    assert "process list" in shown and "hunter2" not in shown
     secure = broker.url.replace("mqtt", "mqtts")
     assert "absent.pem" in lotwatch(*command, secure, "--ca-file", tmp_path / "absent.pem", status=2).stderr

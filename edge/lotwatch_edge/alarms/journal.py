@@ -9,7 +9,8 @@ import secrets
 import shutil
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -19,14 +20,17 @@ import msgspec
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.clock import Reading
 from lotwatch_edge.files import sync_folder, whole_file
-from lotwatch_edge.link.messages import SUFFIXES, Alarm
+from lotwatch_edge.link.messages import MAX_ALARMS as MAX_ALARMS
+from lotwatch_edge.link.messages import MAX_JOURNALS, SUFFIXES, Alarm, Wanted
 from lotwatch_edge.link.messages import Part as Part
 from lotwatch_hw.errors import FailureError, InputError
 
 FORMAT_VERSION = 1
 FILE_NAME = "journal.sqlite"
-MAX_ALARMS = 10_000
 SPARE_BYTES = 50_000_000  # delivered pictures give way to keep this much of the disk free
+RESERVE_BYTES = 10_000_000  # and undelivered clips to keep this much, which is room for the database and a new clip
+PICTURES_DUE_S = 900.0  # after its alarm, a picture may still be waiting for the encoder for this long
+PICTURES = Part.SNAPSHOT, Part.CLIP
 
 SCHEMA = f"""
 BEGIN;
@@ -54,6 +58,14 @@ class Entry(NamedTuple):
     alarm: str  # its id
     part: Part
     camera: str
+    chunks: tuple[int, ...] = ()  # of a clip, if only these are to be sent
+
+
+class Position(NamedTuple):
+    journal: str
+    last_seq: int
+    earlier: dict[str, int]  # the last seq of this camera's other journal ids, whose alarms are still held
+    in_memory: bool
 
 
 class Journal:
@@ -69,6 +81,10 @@ class Journal:
         self._media = folder / "media"
         self._max_media_bytes = max_media_bytes
         self._lock = threading.Lock()
+        self._earlier: dict[str, int] = {}
+        self._pictures_due: dict[tuple[str, Part], float] = {}  # until when, on the monotonic clock
+        # Asked for again. Kept off the disk, so that asking wears nothing: whoever asked will ask again.
+        self._again: dict[Part, dict[str, Entry]] = {part: {} for part in Part}
         if damage := journal_damage(folder):
             log.warning("%s; it is set aside as %s.damaged, and a new journal begins", damage, FILE_NAME)
             for suffix in ("", "-wal"):
@@ -76,9 +92,11 @@ class Journal:
                     file.replace(folder / f"{FILE_NAME}.damaged{suffix}")
         self._disk = self._database = _connect(self._path)  # they differ while the disk cannot be written
         self._write(self._open)
+        self._bookmark = self._find_bookmark()
 
     def add_alarm(self, incident: Incident, reading: Reading, model: str | None) -> Alarm:
         def add() -> Alarm:
+            self._keep_space()
             seq = self.last_seq + 1
             alarm = Alarm.of(
                 incident,
@@ -94,9 +112,31 @@ class Journal:
             )
             self._insert(Entry(alarm.id, Part.ALARM, self.camera), 0, msgspec.json.encode(alarm))
             self.last_seq = seq
+            self._expect_pictures(alarm.id)
             return alarm
 
-        return self._write(add)
+        alarm = self._write(add)
+        self._move_bookmark()
+        return alarm
+
+    def position(self) -> Position:
+        """Unlike the attributes, it never counts an alarm that is still being written."""
+        with self._lock:
+            return Position(self.id, self.last_seq, self._earlier, self._database is not self._disk)
+
+    def send_again(self, wanted: Iterable[Wanted]) -> tuple[Wanted, ...]:
+        """Queue these behind what has never been sent. Returns those that are not here and will not come."""
+        query = "SELECT delivered FROM parts WHERE alarm = ? AND part = ? AND camera = ?"
+        gone = []
+        with self._lock:
+            for item in wanted:
+                row = self._database.execute(query, [item.alarm, item.part, self.camera]).fetchone()
+                if row and row[0]:
+                    self._again[item.part][item.alarm] = Entry(item.alarm, item.part, self.camera, item.chunks)
+                elif not row and self._pictures_due.get((item.alarm, item.part), 0) < time.monotonic():
+                    gone.append(item)
+            self._count_undelivered()
+        return tuple(gone)
 
     @contextmanager
     def adding(self, alarm: Alarm, part: Part, provisional: bool = False) -> Iterator[Path]:
@@ -124,7 +164,9 @@ class Journal:
                    ORDER BY camera != ?, rowid LIMIT 1""",
                 [part, self.camera],
             ).fetchone()
-        return Entry(row[0], part, row[1]) if row else None
+            if row and row[1] == self.camera:
+                return Entry(row[0], part, row[1])
+            return next(iter(self._again[part].values()), Entry(row[0], part, row[1]) if row else None)
 
     def content(self, entry: Entry) -> bytes | None:
         """None if it is gone, in which case the journal forgets it."""
@@ -140,8 +182,12 @@ class Journal:
             return None
 
     def mark(self, entry: Entry, *, delivered: bool) -> None:
-        query = "UPDATE parts SET delivered = ? WHERE alarm = ? AND part = ?"
-        self._write(lambda: self._database.execute(query, [delivered, *entry[:2]]))
+        def mark() -> None:
+            self._again[entry.part].pop(entry.alarm, None)
+            query = "UPDATE parts SET delivered = ? WHERE alarm = ? AND part = ? AND delivered != ?"
+            self._database.execute(query, [delivered, *entry[:2], delivered])
+
+        self._write(mark)
 
     def close(self) -> None:
         with self._lock:
@@ -159,7 +205,46 @@ class Journal:
             database.execute("INSERT INTO identity VALUES (?, ?, 0)", [self.camera, self.id])
         elif database is self._disk:
             self.id, self.last_seq = known
+        self._list_earlier_journals()
         self._adopt_or_delete_strays()
+
+    def _list_earlier_journals(self) -> None:
+        rows = self._database.execute(
+            """SELECT substr(alarm, 1, :width) AS journal, max(CAST(substr(alarm, :width + 2) AS INTEGER)) FROM parts
+               WHERE part = 0 AND camera = :camera AND journal != :id
+               GROUP BY journal ORDER BY max(rowid) DESC LIMIT :limit""",
+            {"width": len(self.id), "camera": self.camera, "id": self.id, "limit": MAX_JOURNALS},
+        )
+        self._earlier = dict(rows.fetchall())
+
+    def _find_bookmark(self) -> Path | None:
+        """The last seq is also the name of an empty file, which cannot be cut short.
+
+        A database whose log was cut short looks sound, and would give out ids that receivers drop as repeats.
+        """
+        for bookmark in self._path.parent.glob(f"last-{self.id}-*"):
+            seq = bookmark.name.rpartition("-")[2]
+            if seq.isdecimal():
+                if int(seq) > self.last_seq:
+                    log.warning("%s has lost its last %d alarms", self._path, int(seq) - self.last_seq)
+                    self.last_seq = int(seq)
+                return bookmark
+        return None
+
+    def _move_bookmark(self) -> None:
+        with self._lock, suppress(OSError):  # no alarm may fail for it
+            if self._database is self._disk:
+                old, self._bookmark = self._bookmark, self._path.with_name(f"last-{self.id}-{self.last_seq}")
+                if old and old.exists():
+                    old.replace(self._bookmark)
+                else:
+                    self._bookmark.touch()
+
+    def _expect_pictures(self, alarm: str) -> None:
+        now = time.monotonic()
+        while (oldest := next(iter(self._pictures_due), None)) and self._pictures_due[oldest] < now:
+            del self._pictures_due[oldest]
+        self._pictures_due |= {(alarm, part): now + PICTURES_DUE_S for part in PICTURES}
 
     def _write(self, change: Callable[[], Outcome]) -> Outcome:
         """In one transaction: on the disk if it can be written, and otherwise in memory."""
@@ -176,36 +261,51 @@ class Journal:
                 raise FailureError(f"{self._path}: {error}") from error
 
     def _commit(self, change: Callable[[], Outcome]) -> Outcome:
-        with self._database as database:
+        with self._database:
             outcome = change()
-            self.undelivered = database.execute("SELECT count(*) FROM parts WHERE delivered = 0").fetchone()[0]
+            self._count_undelivered()
         return outcome
+
+    def _count_undelivered(self) -> None:
+        never_sent = self._database.execute("SELECT count(*) FROM parts WHERE delivered = 0").fetchone()[0]
+        self.undelivered = never_sent + sum(map(len, self._again.values()))
 
     def _move_to_memory(self) -> None:
         """Under a new id: after a restart the disk would give out the same numbers, which receivers drop as repeats."""
         self._database = _connect(":memory:")
         self._disk.backup(self._database)
         self.id, self.last_seq = secrets.token_hex(6), 0
+        if self._database.execute("PRAGMA user_version").fetchone()[0]:
+            self._list_earlier_journals()
 
     def _return_to_disk(self) -> None:
-        if self._database is not self._disk and self._has_space():
+        if self._database is not self._disk and self._has_space(SPARE_BYTES):
             with suppress(sqlite3.OperationalError):
                 self._database.backup(self._disk)
                 self._database.close()
                 self._database = self._disk
                 log.info("%s can be written again", self._path)
 
-    def _has_space(self) -> bool:
-        return shutil.disk_usage(self._path.parent).free >= SPARE_BYTES
+    def _has_space(self, size: int) -> bool:
+        return shutil.disk_usage(self._path.parent).free >= size
 
     def _keep_space(self) -> None:
-        query = "SELECT alarm, part, camera FROM parts WHERE delivered = 1 AND part > 0 ORDER BY rowid LIMIT 1"
-        while not self._has_space() and (row := self._database.execute(query).fetchone()):
-            self._delete(Entry(row[0], Part(row[1]), row[2]))
+        """Old clips go first. Files are deleted before the transaction is written, so they make room for it."""
+        query = "SELECT alarm, camera FROM parts WHERE delivered = ? AND part = ? ORDER BY rowid LIMIT 1"
+        for delivered, part, size in (
+            (True, Part.CLIP, SPARE_BYTES),
+            (True, Part.SNAPSHOT, SPARE_BYTES),
+            (False, Part.CLIP, RESERVE_BYTES),
+        ):
+            while not self._has_space(size) and (row := self._database.execute(query, [delivered, part]).fetchone()):
+                if not delivered:
+                    log.warning("the disk is full: clip %s is dropped undelivered", row[0])
+                self._delete(Entry(row[0], part, row[1]))
 
     def _insert(self, entry: Entry, size: int, json: bytes | None = None) -> None:
         """Then make room: what is delivered goes first, then clips before snapshots, and the oldest of each."""
-        self._database.execute("INSERT INTO parts VALUES (?, ?, ?, ?, ?, 0)", [*entry, size, json])
+        self._database.execute("INSERT INTO parts VALUES (?, ?, ?, ?, ?, 0)", [*entry[:3], size, json])
+        self._pictures_due.pop(entry[:2], None)
         if entry.part == Part.ALARM:
             among, load, limit = "part = 0", "count(*)", MAX_ALARMS
         else:
@@ -221,23 +321,28 @@ class Journal:
 
     def _delete(self, entry: Entry) -> None:
         self._database.execute("DELETE FROM parts WHERE alarm = ? AND part = ?", entry[:2])
+        self._again[entry.part].pop(entry.alarm, None)
         if entry.part != Part.ALARM:
-            self._file(entry).unlink(missing_ok=True)
+            self._remove(self._file(entry))
+
+    def _remove(self, file: Path) -> None:
+        with suppress(OSError):  # a card that has turned read-only must not stop alarms
+            file.unlink()
 
     def _adopt_or_delete_strays(self) -> None:
         """A crash can leave a draft, or a whole file that has no row yet."""
         rows = self._database.execute("SELECT alarm, part, camera FROM parts").fetchall()
         known = {(alarm, part): camera for alarm, part, camera in rows}
         for draft in self._media.glob(".*.part"):
-            draft.unlink()
-        for part in (Part.SNAPSHOT, Part.CLIP):
+            self._remove(draft)
+        for part in PICTURES:
             for file in list(self._media.glob("[0-9a-f]" * len(self.id) + f"-[0-9]*{SUFFIXES[part]}")):
                 if (file.stem, part) in known:
                     continue
                 if camera := known.get((file.stem, Part.ALARM)):
                     self._insert(Entry(file.stem, part, camera), file.stat().st_size)
                 else:
-                    file.unlink()
+                    self._remove(file)
 
     def _file(self, entry: Entry) -> Path:
         return self._media / f"{entry.alarm}{SUFFIXES[entry.part]}"

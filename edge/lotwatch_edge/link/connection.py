@@ -6,6 +6,7 @@ the caller decides what to send again. Callbacks only collect: an exception in o
 
 import logging
 import random
+import re
 import select
 import socket
 import ssl
@@ -14,7 +15,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
@@ -33,6 +34,7 @@ SESSION_S = 30 * 86_400  # how long it keeps messages for a persistent client th
 MAX_PACKET_BYTES = MAX_MESSAGE_BYTES + 1000  # with topic and header
 BAD_LOGIN = (134, 135)  # MQTT 5 reason codes; paho maps 3.1.1's onto them
 BAD_PROTOCOL = 132
+NOT_YET_VALID, EXPIRED, WRONG_HOST, WRONG_ADDRESS = 9, 10, 62, 64  # OpenSSL's verdicts on a certificate
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +45,18 @@ class LinkError(FailureError):
 
 class RefusedError(LinkError):
     """The broker is there, but the settings do not suit it."""
+
+
+class LoginError(RefusedError):
+    pass
+
+
+class CertificateError(RefusedError):
+    """The broker's, or ours."""
+
+
+class ClockError(RefusedError):
+    """The broker's certificate is from the future."""
 
 
 class Message(NamedTuple):
@@ -60,6 +74,8 @@ class Connection:
         self.verdicts: dict[int, ReasonCode] = {}  # on requests, by packet id; the caller takes them out
         self.inbox: list[mqtt.MQTTMessage] = []  # the caller takes them out, and acknowledges each
         self._welcome: ReasonCode | None = None
+        self._settings = settings
+        self._alert: str | None = None
         self._version_5 = settings.protocol != "3.1.1"
         self._client = client = mqtt.Client(
             CallbackAPIVersion.VERSION2,
@@ -70,6 +86,7 @@ class Connection:
             manual_ack=True,
         )
         client.on_connect = self._on_connect
+        client.on_log = self._on_log
         client.on_publish = lambda _, __, packet, reason, ___: self.verdicts.update({packet: reason})
         client.on_subscribe = lambda _, __, packet, reasons, ___: self.verdicts.update({packet: max(reasons)})
         client.on_message = lambda _, __, message: self.inbox.append(message)
@@ -88,9 +105,9 @@ class Connection:
         """Send with QoS 1. Returns the packet id that the broker's verdict will come under."""
         return self._client.publish(*message, qos=1, retain=retain).mid
 
-    def subscribe(self, filters: list[str]) -> int:
+    def subscribe(self, filters: list[str], qos: int = 1) -> int:
         """Returns the packet id. The verdict may come after all that the broker has kept for this client."""
-        return self._client.subscribe([(name, 1) for name in filters])[1] or 0
+        return self._client.subscribe([(name, qos) for name in filters])[1] or 0
 
     def acknowledge(self, message: mqtt.MQTTMessage) -> None:
         self._client.ack(message.mid, message.qos)
@@ -134,21 +151,49 @@ class Connection:
             if isinstance(link := self._client.socket(), socket.socket):
                 link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except ssl.SSLCertVerificationError as error:
-            raise RefusedError(f"{self.address}: its certificate is not trusted: {error.verify_message}") from error
+            raise self._distrust(error) from error
         except (ssl.SSLError, ConnectionResetError) as error:
+            if re.search("ALERT.*(CERTIFICATE|UNKNOWN_CA|HANDSHAKE_FAILURE)", str(error)):  # TLS 1.2
+                raise self._unwelcome() from error
             raise LinkError(f"{self.address} broke off the connection: does that port speak TLS?") from error
         except OSError as error:
             raise LinkError(f"cannot reach {self.address}: {error.strerror or error}") from error
         with suppress(LinkError):
             self._poll_until(lambda: self._welcome is not None, ANSWER_S)
+        if self._welcome is None and self.address.scheme == "mqtts" and self._client.socket() is None:
+            raise self._unwelcome()  # under TLS 1.3 the broker judges our certificate after the handshake
         if self._welcome is None:
             raise LinkError(f"{self.address} gave no MQTT answer: check the port, mqtt:// or mqtts://, and protocol")
         if self._welcome.value in BAD_LOGIN:
-            raise RefusedError(f"{self.address} refused the username and password")
+            if self._settings.credentials[0]:
+                raise LoginError(f"{self.address} refused the username and password")
+            raise LoginError(f"{self.address} needs a username and password")
         if self._welcome.value == BAD_PROTOCOL:
             raise RefusedError(f"{self.address} does not speak this version of MQTT: set protocol to 3.1.1 or 5")
         if self._welcome.is_failure:
             raise LinkError(f"{self.address} refused the connection: {self._welcome}")
+
+    def _distrust(self, error: ssl.SSLCertVerificationError) -> RefusedError:
+        its = f"{self.address}: its certificate"
+        today = f"the clock here, which says {time.strftime('%Y-%m-%d', time.gmtime())}"
+        if error.verify_code == NOT_YET_VALID:
+            return ClockError(f"{its} is not yet valid by {today}: set the clock")
+        if error.verify_code == EXPIRED:
+            return CertificateError(f"{its} has expired by {today}: renew it, if that date is right")
+        if error.verify_code in (WRONG_HOST, WRONG_ADDRESS):
+            return CertificateError(f"{its} is for another name than {self.address.host}")
+        return CertificateError(f"{its} is not trusted ({error.verify_message}): give the CA file of its authority")
+
+    def _unwelcome(self) -> CertificateError:
+        """The broker's alert can be lost in its hanging up."""
+        ours, why = self._settings.cert_file, f" ({self._alert})" if self._alert else ""
+        cause = f"refused the client certificate {ours}" if ours else "needs a client certificate"
+        return CertificateError(f"{self.address} hung up: it {'' if self._alert else 'probably '}{cause}{why}")
+
+    def _on_log(self, _: mqtt.Client, __: object, level: int, text: str) -> None:
+        """paho tells of a TLS alert nowhere else."""
+        if level == mqtt.MQTT_LOG_ERR and (alert := re.search(r" alert ([a-z ]*[a-z])", text)):
+            self._alert = alert[1]
 
     def _poll_until(self, done: Callable[[], bool], timeout_s: float) -> None:
         deadline = time.monotonic() + timeout_s
@@ -163,12 +208,14 @@ class Connection:
 
 
 def tls_context(settings: MqttSettings) -> ssl.SSLContext | None:
-    """None for mqtt://. Raises InputError for a bad CA file."""
-    return _trusting(settings.ca_file) if settings.address.scheme == "mqtts" else None
+    """None for mqtt://. Raises InputError for a bad CA file, certificate or key."""
+    if settings.address.scheme == "mqtt":
+        return None
+    return _context(settings.ca_file, settings.cert_file, settings.key_file)
 
 
 @cache
-def _trusting(ca_file: Path | None) -> ssl.SSLContext:
+def _context(ca_file: Path | None, cert_file: Path | None, key_file: Path | None) -> ssl.SSLContext:
     # Not create_default_context: from Python 3.13 it rejects the home-made authorities that brokers often use.
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
@@ -179,7 +226,25 @@ def _trusting(ca_file: Path | None) -> ssl.SSLContext:
     except OSError as error:
         cause = "no PEM certificate in it" if isinstance(error, ssl.SSLError) else error.strerror
         raise InputError(f"{ca_file}: cannot use this CA file: {cause}") from error
+    if cert_file:
+        _present(context, cert_file, key_file or cert_file)
     return context
+
+
+def _present(context: ssl.SSLContext, cert_file: Path, key_file: Path) -> None:
+    def refuse_passphrase() -> NoReturn:  # OpenSSL would wait for one at the terminal
+        raise InputError(f"{key_file}: this key has a passphrase; give one without")
+
+    try:
+        for file in (cert_file, key_file):
+            file.open("rb").close()  # OpenSSL would not say which
+        context.load_cert_chain(cert_file, key_file, refuse_passphrase)
+    except ssl.SSLError as error:
+        if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED"):
+            raise InputError(f"{key_file}: this key does not belong to the certificate {cert_file}") from error
+        raise InputError(f"{cert_file}, {key_file}: not a PEM certificate and its key") from error
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from error
 
 
 def stay_connected(

@@ -107,5 +107,7 @@ def messages_of(entry: Entry, content: bytes) -> list[Message]:
         return [Message(topic(entry.camera, "snapshot", entry.alarm), content)]
     chunks = [content[start : start + CHUNK_BYTES] for start in range(0, len(content), CHUNK_BYTES)]
     manifest = msgspec.json.encode(Manifest(len(content), len(chunks), hashlib.sha256(content).hexdigest()))
-    named = {"manifest": manifest} | {str(number): chunk for number, chunk in enumerate(chunks)}
+    named = {"manifest": manifest} | {
+        str(number): chunk for number, chunk in enumerate(chunks) if not entry.chunks or number in entry.chunks
+    }
     return [Message(topic(entry.camera, "clip", entry.alarm, name), payload) for name, payload in named.items()]

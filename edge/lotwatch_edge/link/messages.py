@@ -12,6 +12,7 @@ from lotwatch_edge.alarms.incident import Incident
 MAX_MESSAGE_BYTES = 120_000  # under every common broker's default limit
 MAX_CHUNK_BYTES = 96_000
 MAX_CHUNKS = 1000  # in a clip
+MAX_ALARMS = 10_000  # that a camera keeps
 MAX_WANTED = 100  # in one request
 MAX_JOURNALS = 100  # in one health report
 RESEND = "resend"  # the command that the link answers by itself

@@ -1,6 +1,7 @@
-"""The camera's network thread: availability, health and the journal, through outages."""
+"""The camera's network thread: availability, health, commands and the journal, through outages."""
 
 import logging
+import secrets
 import socket
 import threading
 import time
@@ -8,11 +9,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
+from msgspec.structs import replace
 
 from lotwatch_edge.alarms.journal import Entry, Journal
 from lotwatch_edge.link.connection import Connection, LinkError, Message, stay_connected
 from lotwatch_edge.link.courier import Courier
 from lotwatch_edge.link.messages import Command, Health
+from lotwatch_edge.link.orders import Orders
+from lotwatch_edge.link.rivalry import Rivalry, clash_sentence
 from lotwatch_edge.link.settings import MqttSettings
 from lotwatch_edge.link.topics import topic
 from lotwatch_edge.stopping import Stop
@@ -39,6 +43,8 @@ class Uplink:
         self._journal = journal
         self._health = health
         self._on_command = on_command
+        self._instance = secrets.token_hex(4)
+        self._rivalry = Rivalry()
         self._repeated: set[Entry] = set()
         self._stop = Stop()
         self._bell, self._bell_push = socket.socketpair()
@@ -73,22 +79,34 @@ class Uplink:
         last_heard = time.monotonic()
         courier = Courier(self._journal, connection, last_heard + SUBSCRIBERS_RETURN_S * after_outage)
         health_due = last_heard + FIRST_HEALTH_S
-        notices = {connection.publish(self._availability("online"), retain=True)}
+        orders = Orders(self._journal, self._on_command)
+        notices = {
+            connection.subscribe([self._topic("command")], qos=0),
+            connection.subscribe([self._topic("health")], qos=0),  # to learn of a rival
+            connection.publish(self._availability("online"), retain=True),
+        }
+        denied = False
         self.connected = True
         try:
             while not self._stop.requested:
+                notices |= self._answer(connection, orders)
                 courier.advance()
                 now = time.monotonic()
                 for packet in notices & connection.verdicts.keys():
                     notices.remove(packet)
-                    del connection.verdicts[packet]
+                    if (verdict := connection.verdicts.pop(packet)).is_failure and not denied:
+                        denied = True
+                        log.warning(
+                            "%s denies health or commands (%s): check its access list", connection.address, verdict
+                        )
                     last_heard = now
                     if not self._journal.undelivered and not courier.doubtful(now):
                         self._repeated.clear()
                 if now >= health_due and not notices:
-                    notices.add(self._publish_health(connection))
+                    notices.add(self._publish_health(connection, orders.token))
                     health_due = now + self._settings.health_seconds
-                connection.poll(0.25 if self._journal.undelivered else 1.0, self._bell)
+                wait_s = 0.25 if self._journal.undelivered else 1.0
+                connection.poll(wait_s if notices else min(wait_s, health_due - now), self._bell)
                 with suppress(BlockingIOError):
                     self._bell.recv(4096)
         except LinkError:
@@ -96,8 +114,22 @@ class Uplink:
             raise
         finally:
             self.connected = False
-        self._publish_health(connection)
+        self._publish_health(connection, orders.token)
         connection.await_verdict(connection.publish(self._availability("offline"), retain=True), FAREWELL_S)
+
+    def _answer(self, connection: Connection, orders: Orders) -> set[int]:
+        """Returns the packet ids of the replies."""
+        packets = set()
+        while connection.inbox:
+            message = connection.inbox.pop(0)
+            connection.acknowledge(message)
+            if message.topic == self._topic("health"):
+                with suppress(msgspec.DecodeError, ValueError, RecursionError):
+                    if self._rivalry.begins_with(msgspec.json.decode(message.payload, type=Health).instance):
+                        log.error("%s", clash_sentence(self._journal.camera))
+            elif reply := orders.obey(bytes(message.payload), bool(message.retain)):
+                packets.add(connection.publish(Message(self._topic("reply"), msgspec.json.encode(reply))))
+        return packets
 
     def _send_again(self, doubtful: set[Entry]) -> None:
         """Each only once, or a link that keeps dropping would never get further."""
@@ -105,9 +137,23 @@ class Uplink:
             self._journal.mark(entry, delivered=False)
         self._repeated |= doubtful
 
-    def _publish_health(self, connection: Connection) -> int:
-        message = Message(topic(self._journal.camera, "health"), msgspec.json.encode(self._health()))
-        return connection.publish(message, retain=True)
+    def _publish_health(self, connection: Connection, token: str) -> int:
+        position = self._journal.position()
+        health = replace(
+            self._health(),
+            journal=position.journal,
+            last_seq=position.last_seq,
+            journals=position.earlier,
+            journal_in_memory=position.in_memory,
+            instance=self._instance,
+            token=token,
+            health_seconds=self._settings.health_seconds,
+            id_clash=self._rivalry.clash,
+        )
+        return connection.publish(Message(self._topic("health"), msgspec.json.encode(health)), retain=True)
 
     def _availability(self, state: str) -> Message:
-        return Message(topic(self._journal.camera, "availability"), state.encode())
+        return Message(self._topic("availability"), state.encode())
+
+    def _topic(self, name: str) -> str:
+        return topic(self._journal.camera, name)

@@ -1,13 +1,17 @@
 import json
 import resource
+import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from types import SimpleNamespace
 
 import pytest
 
 from lotwatch_edge.alarms import journal as journal_module
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.alarms.journal import Entry, Journal, Part
+from lotwatch_edge.clock import Reading
+from lotwatch_edge.link.messages import Wanted
 from lotwatch_hw.errors import InputError
 
 INCIDENT = Incident(7, 0.6, "speed", "ran", 2.0, (1, 2, 3, 4), 5)
@@ -18,7 +22,7 @@ def opened(folder, camera="north", max_bytes=1000):
 
 
 def add(journal, **sizes):
-    alarm = journal.add_alarm(INCIDENT, 1e9, None)
+    alarm = journal.add_alarm(INCIDENT, Reading(1e9, True), None)
     for part, size in sizes.items():
         with journal.adding(alarm, Part[part.upper()]) as path:
             path.write_bytes(bytes(size))
@@ -155,6 +159,7 @@ def test_what_waited_in_memory_is_saved_once_there_is_room(tmp_path):
     with opened(tmp_path) as journal:
         alarms.append(add(journal))
         assert deliver(journal) == [alarm.id for alarm in alarms]
+        assert journal.position().earlier == {alarms[0].journal: 1}
     assert [alarm.seq for alarm in alarms] == [1, 1, 2, 3]
 
 
@@ -164,3 +169,66 @@ def test_delivered_pictures_give_way_on_a_small_disk(tmp_path, monkeypatch):
         monkeypatch.setattr(journal_module, "SPARE_BYTES", 10**18)
         add(journal, clip=10)
     assert media(tmp_path) == ["1.jpg", "2.mp4"]
+
+
+def test_on_a_full_disk_old_clips_make_room_for_alarms(tmp_path, monkeypatch):
+    with opened(tmp_path) as journal:
+        first = add(journal, snapshot=10, clip=100)
+        add(journal, snapshot=10, clip=100)
+
+        def usage(_):
+            used = sum(path.stat().st_size for path in (tmp_path / "media").iterdir())
+            return SimpleNamespace(free=journal_module.RESERVE_BYTES + 150 - used)
+
+        monkeypatch.setattr(shutil, "disk_usage", usage)
+        assert add(journal).journal == first.journal
+        assert media(tmp_path) == ["1.jpg", "2.jpg", "2.mp4"]
+        assert len(deliver(journal)) == 3
+
+
+def test_what_is_asked_for_goes_behind_new_alarms_and_writes_nothing(tmp_path):
+    with opened(tmp_path) as journal:
+        old = add(journal)
+        deliver(journal)
+        new = add(journal)
+        assert journal.send_again([Wanted(old.id, Part.ALARM), Wanted(new.id, Part.ALARM)]) == ()
+        assert deliver(journal) == [new.id, old.id]
+        with full_disk():
+            journal.send_again([Wanted(old.id, Part.ALARM)])
+            assert deliver(journal) == [old.id]
+            assert not journal.position().in_memory
+
+
+def test_a_clip_is_gone_only_when_it_can_no_longer_come(tmp_path):
+    with opened(tmp_path) as journal:
+        dropped, filming = add(journal, clip=600), add(journal)
+        add(journal, clip=600)
+        wanted = Wanted(dropped.id, Part.CLIP), Wanted("other-000001", Part.ALARM), Wanted(filming.id, Part.CLIP)
+        assert journal.send_again(wanted) == wanted[:2]
+    with opened(tmp_path) as journal:
+        assert journal.send_again(wanted) == wanted
+
+
+@pytest.mark.parametrize("name", ["journal.sqlite", "journal.sqlite-wal"])
+def test_no_id_comes_twice_wherever_a_file_is_cut_short(tmp_path, name):
+    (live := tmp_path / "live").mkdir()
+    with opened(live) as journal:
+        used = [add(journal).id]
+    with opened(live) as journal:
+        used += [add(journal, clip=10).id for _ in range(3)]
+        size = (live / name).stat().st_size
+        for length in range(0, size, size // 12):
+            cut = shutil.copytree(live, tmp_path / str(length))
+            (cut / name).write_bytes((cut / name).read_bytes()[:length])
+            with opened(cut) as restarted:
+                new = add(restarted).id
+                assert new not in used and deliver(restarted)[-1] == new
+
+
+def test_a_clock_that_jumps_purges_and_reorders_nothing(tmp_path):
+    readings = [Reading(5.0, False), Reading(4e9, False), Reading(1.8e9, True)]
+    with opened(tmp_path) as journal:
+        alarms = [journal.add_alarm(INCIDENT, reading, None) for reading in readings]
+    with opened(tmp_path) as journal:
+        assert deliver(journal) == [alarm.id for alarm in alarms]
+    assert [(alarm.time.year, alarm.clock_sure) for alarm in alarms] == [(1970, False), (2096, False), (2027, True)]

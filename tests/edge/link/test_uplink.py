@@ -8,9 +8,11 @@ import pytest
 
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.alarms.journal import Journal, Part
+from lotwatch_edge.clock import Reading
 from lotwatch_edge.link import courier, uplink
 from lotwatch_edge.link.settings import MqttSettings
 from tests.broker import broker, until  # noqa: F401
+from tests.light_camera import health
 
 CLIP = random.Random(1).randbytes(300_000)
 
@@ -27,12 +29,12 @@ def connect(broker, journal, monkeypatch):
     monkeypatch.setattr(uplink, "LONGEST_PAUSE_S", 0.2)
     with ExitStack() as stack:
         yield lambda **settings: stack.enter_context(
-            closing(uplink.Uplink(MqttSettings(**{"url": broker.url} | settings), journal, lambda: {"fps": 1}))
+            closing(uplink.Uplink(MqttSettings(**{"url": broker.url} | settings), journal, health, lambda _: None))
         )
 
 
 def add(journal, clip=CLIP):
-    alarm = journal.add_alarm(Incident(1, 0.0, "speed", "ran", 2.0, None, None), 1e9, None)
+    alarm = journal.add_alarm(Incident(1, 0.0, "speed", "ran", 2.0, None, None), Reading(1e9, True), None)
     for part, content in ((Part.SNAPSHOT, b"\xff\xd8"), (Part.CLIP, clip)):
         with journal.adding(alarm, part) as path:
             path.write_bytes(content)
@@ -64,7 +66,7 @@ def test_everything_arrives_and_the_last_state_is_retained(broker, journal, conn
     latecomer = broker.client("lotwatch/#")
     until(lambda: len(latecomer.messages) == 2)
     assert latecomer.payloads("lotwatch/north/availability") == [b"offline"]
-    assert latecomer.payloads("lotwatch/north/health") == [b'{"fps":1}']
+    assert json.loads(latecomer.payloads("lotwatch/north/health")[0])["last_seq"] == 1
 
 
 def test_an_alarm_overtakes_a_clip(broker, journal, connect, monkeypatch):

@@ -48,11 +48,10 @@ class Spool:
     def assemble(self, clip: str, target: Path) -> bool:
         """Write the clip if all of it is here. Raises ValueError if it is not what the manifest describes."""
         folder = self._folder / clip
-        if not (folder / MANIFEST).exists():
+        if not (manifest := self._manifest(clip)):
             return False
-        manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
         names = [str(number) for number in range(manifest.count)]
-        if not {path.name for path in folder.iterdir()}.issuperset(names):
+        if not all((folder / name).exists() for name in reversed(names)):
             return False
         digest = hashlib.sha256()
         target.parent.mkdir(exist_ok=True)
@@ -66,6 +65,16 @@ class Spool:
         sync_folder(target.parent)
         self._discard(clip)
         return True
+
+    def lacking(self, clip: str) -> tuple[int, ...]:
+        """The chunks that have not come. None, if there is no telling which are missing or wrong."""
+        count = manifest.count if (manifest := self._manifest(clip)) else 0
+        return tuple(number for number in range(count) if not (self._folder / clip / str(number)).exists())
+
+    def _manifest(self, clip: str) -> Manifest | None:
+        with suppress(FileNotFoundError, msgspec.DecodeError):
+            return msgspec.json.decode((self._folder / clip / MANIFEST).read_bytes(), type=Manifest)
+        return None
 
     def _discard(self, clip: str) -> None:
         del self._sizes[clip]

@@ -2,18 +2,19 @@
 
 import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
 from lotwatch_edge.files import sync_folder, whole_file
-from lotwatch_edge.link.messages import MAX_CHUNK_BYTES, MAX_CHUNKS, MAX_MESSAGE_BYTES, Alarm, Manifest
+from lotwatch_edge.link.messages import MAX_CHUNK_BYTES, MAX_CHUNKS, MAX_MESSAGE_BYTES, SUFFIXES, Alarm, Manifest, Part
 from lotwatch_edge.link.topics import ALARM_ID, CAMERA_ID, topic
 from lotwatch_hw.errors import InputError
 from lotwatch_tools.receiver.spool import MANIFEST, Spool
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no ledger
 OWN_FOLDER = ".receiver"
 FILTERS = [topic("+", "alarm"), topic("+", "snapshot", "+"), topic("+", "clip", "+", "+")]
 CHUNK_NUMBER = re.compile(r"0|[1-9][0-9]{0,8}")
@@ -37,7 +38,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         """The caller has claimed the folder."""
         self._folder = folder
-        own = folder / OWN_FOLDER
+        self.own_folder = own = folder / OWN_FOLDER
         own.mkdir(exist_ok=True)
         self.client_id = _identity(own / "identity").client_id
         self.spool = Spool(own / "spool")
@@ -60,6 +61,18 @@ class Store:
         except (ValueError, msgspec.DecodeError, RecursionError, OverflowError) as error:
             raise RejectedError(error) from error
 
+    def has(self, camera: str, alarm: str, part: Part) -> bool:
+        return (self._folder / camera / f"{alarm}{SUFFIXES[part]}").exists()
+
+    def lacking_chunks(self, camera: str, alarm: str) -> tuple[int, ...]:
+        return self.spool.lacking(_clip_name(camera, alarm))
+
+    def alarms(self) -> Iterator[tuple[str, str]]:
+        """Camera and id of each one stored. It lists every folder."""
+        for folder in self._folder.iterdir():
+            if CAMERA_ID.fullmatch(folder.name):
+                yield from ((folder.name, alarm) for alarm in sorted(path.stem for path in folder.glob("*.json")))
+
     def _take_alarm(self, camera: str, payload: bytes) -> Stored | None:
         alarm = msgspec.json.decode(payload.decode(), type=Alarm)
         if alarm.camera != camera:
@@ -74,7 +87,7 @@ class Store:
             raise ValueError(f"a clip has at most {MAX_CHUNKS} chunks, numbered from 0, of {MAX_CHUNK_BYTES:,} bytes")
         if path.exists():
             return None
-        clip = f"{camera}+{alarm}"
+        clip = _clip_name(camera, alarm)
         self.spool.add(clip, piece, payload)
         return Stored(path) if self.spool.assemble(clip, path) else None
 
@@ -85,6 +98,10 @@ class Store:
         if not folder.is_dir() and (folder.exists() or folder.is_symlink()):
             raise ValueError(f"{folder} is not a folder")
         return folder / f"{alarm}{suffix}"
+
+
+def _clip_name(camera: str, alarm: str) -> str:
+    return f"{camera}+{alarm}"
 
 
 def _write_once(stored: Stored, content: bytes) -> Stored | None:
@@ -108,4 +125,7 @@ def _identity(path: Path) -> Identity:
             f"{path}: store version {identity.version} is newer than this Lotwatch reads ({FORMAT_VERSION}): "
             "upgrade Lotwatch"
         )
+    if identity.version < FORMAT_VERSION:  # the ledger builds itself from the stored files
+        with whole_file(path) as draft:
+            draft.write_bytes(msgspec.json.encode(Identity(FORMAT_VERSION, identity.client_id)))
     return identity
