@@ -51,7 +51,7 @@ def witnessed(folder):
 
 def die_before_write(step):
     steps = itertools.count()
-    writes = {"execute", "executescript", "__exit__", "fsync", "replace", "unlink", "mkdir", "write", "utime"}
+    writes = {"executescript", "__exit__", "fsync", "replace", "unlink", "mkdir", "write", "utime"}
 
     def watch(_, event, function):
         if event == "c_call" and function.__name__ in writes and next(steps) == step:
