@@ -4,22 +4,25 @@ import difflib
 import os
 import re
 import tomllib
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
-from msgspec.inspect import StructType, UnionType, type_info
+from msgspec.inspect import StructType, UnionType, VarTupleType, type_info
 from msgspec.structs import replace
 
 from lotwatch_edge.camera_settings import CameraSettings
 from lotwatch_edge.detectors.settings import AlarmSettings
 from lotwatch_edge.link.settings import MqttSettings
 from lotwatch_edge.metres import GroundSettings
+from lotwatch_edge.rules.settings import MOST_AREAS, PrivacySettings, ScheduleSettings, ZoneSettings
 from lotwatch_edge.vision.settings import VisionSettings
 from lotwatch_hw.errors import InputError
 
 FORMAT_VERSION = 1
+LISTS = ("zones", "privacy")  # of tables
 MAX_FILE_BYTES = 1_000_000
 TYPE_NAMES = {
     "str": "text in quotes",
@@ -50,6 +53,14 @@ class Config(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     vision: VisionSettings = VisionSettings()
     alarms: AlarmSettings = AlarmSettings()
     ground: GroundSettings | None = None
+    schedule: ScheduleSettings = ScheduleSettings()
+    zones: Annotated[tuple[ZoneSettings, ...], Meta(max_length=MOST_AREAS)] = ()
+    privacy: Annotated[tuple[PrivacySettings, ...], Meta(max_length=MOST_AREAS)] = ()
+
+    def __post_init__(self) -> None:
+        names = [zone.name for zone in self.zones]
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two zones are called {twice[0]!r}: give each its own name")
 
 
 def load_config(path: Path | None) -> Config:
@@ -94,25 +105,51 @@ def _read_tables(path: Path) -> dict[str, Any]:
 def _refuse_unknown_keys(tables: dict[str, Any]) -> None:
     top = _fields(type_info(Config))
     known = {"": list(top)} | {name: list(_fields(kind)) for name, kind in top.items() if _fields(kind)}
-    for table, keys in known.items():
-        given = tables.get(table) if table else tables
-        if not isinstance(given, dict):
-            continue
+    for table, place, given in _each_table(tables, known):
+        keys = known[table]
         for key in (key for key in given if key not in keys):
-            is_table = not table and isinstance(given[key], dict)
+            is_table = not table and _is_table(given[key])
             what = f"unknown table {key!r}" if is_table else f"unknown key {key!r}"
             homes = [name for name in known if key in known[name] and not is_table]
             nearest = difflib.get_close_matches(key.lower(), keys, n=1)
-            if homes:
-                advice = f"it belongs under [{homes[0]}]" if homes[0] else "it belongs above the first table"
+            if homes and not (nearest and table in LISTS):
+                advice = f"it belongs under {_heading(homes[0])}" if homes[0] else "it belongs above the first table"
             else:
                 advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(keys)}"
-            raise ValueError(f"[{table}] {what}: {advice}" if table else f"{what}: {advice}")
+            raise ValueError(f"{place} {what}: {advice}".lstrip())
+
+
+def _each_table(tables: dict[str, Any], names: Iterable[str]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """The name of each, its place for a message, and its keys."""
+    for name in names:
+        given = tables.get(name) if name else tables
+        if isinstance(given, dict) and name in LISTS:
+            raise ValueError(f"[{name}] needs double brackets, [[{name}]], above each one")
+        if isinstance(given, dict):
+            yield name, name and _heading(name), given
+        elif name in LISTS and _is_table(given):
+            yield from ((name, f"{_heading(name)} {number}", each) for number, each in enumerate(tables[name], 1))
+
+
+def _is_table(value: object) -> bool:
+    """Or a list of them."""
+    if isinstance(value, list):
+        return bool(value) and all(isinstance(each, dict) for each in value)
+    return isinstance(value, dict)
+
+
+def _heading(table: str) -> str:
+    """msgspec's "zones[0]" is "[[zones]] 1"."""
+    name, _, index = table.rstrip("]").partition("[")
+    heading = f"[[{name}]]" if name in LISTS else f"[{name}]"
+    return f"{heading} {int(index) + 1}" if index else heading
 
 
 def _fields(kind: msgspec.inspect.Type) -> dict[str, msgspec.inspect.Type]:
     if isinstance(kind, UnionType):  # an optional table
         kind = kind.types[0]
+    if isinstance(kind, VarTupleType):
+        kind = kind.item_type
     return {field.encode_name: field.type for field in kind.fields} if isinstance(kind, StructType) else {}
 
 
@@ -125,9 +162,12 @@ def _path_from(folder: Path, value: object) -> Path:
 def _in_toml_terms(message: str) -> str:
     """msgspec's "Expected `int` >= 1 - at `$.a.b`" as "[a] b: expected a whole number >= 1"."""
     cause, _, location = message.rpartition(" - at `$.")
+    if not cause:  # about the file as a whole
+        return message
     table, _, key = location.rstrip("`").partition(".")
     cause = re.sub(r"`(\w+)(?: \| null)?`", lambda match: TYPE_NAMES.get(match[1], match[1]), cause)
     cause = cause.replace("Invalid enum value", "no such choice as")
+    cause += ': choose "ignore", "forbidden" or "loitering"' * (key == "rule")
     cause = cause.replace("Object missing required field", "needs the key")
-    place = table if table == "version" else f"[{table}] {key}".strip()
+    place = table if table == "version" else f"{_heading(table)} {key}".strip()
     return f"{place}: {cause[:1].lower()}{cause[1:]}"

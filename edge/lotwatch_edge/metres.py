@@ -30,10 +30,7 @@ class GroundSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for name, points in (("picture", self.picture), ("metres", self.metres)):
             if len(points) != 4:
                 raise ValueError(f"{name} needs 4 points, each [x, y], and has {len(points)}")
-        for number, point in enumerate(self.fractions, 1):
-            if not (0 <= point.min() <= point.max() <= 1):
-                advice = "" if self.size else "; give fractions from 0 to 1, or add size = [width, height] for pixels"
-                raise ValueError(f"picture point {number} lies outside the picture{advice}")
+        check_inside(self.fractions, self.size)
         # A view of flat ground keeps the turn of every three points, or mirrors them all.
         if len(set(_turns("picture", self.fractions) * _turns("metres", np.array(self.metres)))) > 1:
             raise ValueError("the points are crossed: list them in the same order in picture and in metres")
@@ -43,11 +40,22 @@ class GroundSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return np.array(self.picture, np.float64) / (self.size or 1)
 
     def check_fits(self, source: Size) -> None:
-        if self.size and not same_aspect(Size(*self.size), source):
-            raise InputError(
-                f"[ground] size: {self.size[0]}x{self.size[1]} has another aspect ratio than the "
-                f"{source.width}x{source.height} picture; measure the points on this camera's picture"
-            )
+        check_size("[ground]", self.size, source)
+
+
+def check_inside(fractions: Floats, size: tuple[int, int] | None) -> None:
+    for number, point in enumerate(fractions, 1):
+        if not (0 <= point.min() <= point.max() <= 1):
+            advice = "" if size else "; give fractions from 0 to 1, or add size = [width, height] for pixels"
+            raise ValueError(f"picture point {number} lies outside the picture{advice}")
+
+
+def check_size(table: str, size: tuple[int, int] | None, source: Size) -> None:
+    if size and not same_aspect(Size(*size), source):
+        raise InputError(
+            f"{table} size: {size[0]}x{size[1]} has another aspect ratio than the "
+            f"{source.width}x{source.height} picture; measure the points on this camera's picture"
+        )
 
 
 def _turns(name: str, points: Floats) -> Floats:

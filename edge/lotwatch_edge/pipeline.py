@@ -1,4 +1,4 @@
-"""Frame in; tracks, scores and incidents out. No I/O, no clock, no threads."""
+"""Frame in; tracks, scores and incidents out. No I/O, no clock, no threads: call it from one, between frames."""
 
 import math
 from collections.abc import Callable
@@ -12,6 +12,10 @@ from lotwatch_edge.detectors.occam import Occam
 from lotwatch_edge.metres import GroundPlane
 from lotwatch_edge.model.file import Model
 from lotwatch_edge.model.learned import Flow
+from lotwatch_edge.rules.arming import Arming
+from lotwatch_edge.rules.privacy import Privacy
+from lotwatch_edge.rules.tamper import Tamper
+from lotwatch_edge.rules.zones import Warden, ZoneMap
 from lotwatch_edge.sightings import Sightings
 from lotwatch_edge.vision.vision import Vision
 from lotwatch_hw.frames import Frame, Geometry, Image
@@ -35,22 +39,107 @@ class Pipeline:
         flow: Flow | None = None,
         view: bytes | None = None,
     ) -> None:
-        """`flow` is what was learned before, in place of the model's."""
+        """`flow` is what was learned before, in place of the model's; `view` is what `view()` last gave."""
+        self._geometry, self._tamper = geometry, Tamper(geometry.analysis, view)
+        if model and model.sha256 == self._tamper.sight.stale_model:
+            flow = None if flow is model.learned.flow else flow
+            model = None
+        self._model = model
         self._vision = Vision(geometry, config.vision, model.perspective if model else None)
         self._judge = Judge(geometry.source, config.alarms, model)
         self._occam = Occam(geometry, flow or (model.learned.flow if model else None))
-        self._joiner = Joiner(self._judge, self._occam, geometry.source) if config.alarms.unusual_motion else None
+        self._joiner = Joiner(self._judge, self._occam, geometry.source)
+        self._arming, self._warden = Arming(), Warden(geometry)
         self.detectors = (*self._judge.detectors, "occam")
-        ground = config.ground or (model.facts.ground if model else None)
-        self.plane = GroundPlane(ground, geometry.source) if ground else None
-        self.armed, self.shed_motion, self.learning, self._view = True, False, 0.0, view or b""
-        self.tamper: list[str] = []
+        self.shed_motion = False  # skips OCCAM
+        self._config = Config()
+        self.reconfigure(config)
 
-    def view(self) -> bytes:
-        return self._view
+    def process(
+        self, frame: Frame, lap: Callable[[str], None] = lambda stage: None, unix_time: float | None = None
+    ) -> Result:
+        """`lap` is called with each stage's name as it ends. Without `unix_time`, every schedule counts as armed."""
+        frame, was_obstructed = self._privacy.apply(frame), self._vision.lens_obstructed
+        self._vision.segment(frame)
+        lap("segment")
+        sightings = self._vision.track()
+        lap("track")
+        self._arming.update(frame.time, unix_time)
+        notices = self._tamper.update(frame, self._vision)
+        if self._vision.lens_obstructed and not was_obstructed:
+            notices.append(Incident(frame.number, frame.time, "obstructed_lens", _CLEAN_THE_LENS, 1.0, None, None))
+        scores, incidents = self._detect(frame, sightings, lap)
+        if self._zones.guarding and len(sightings):
+            in_force, flooded = self._arming.zones, self._tamper.flooded
+            incidents = self._warden.update(frame, sightings, incidents, self._zones, in_force, flooded)
+        if incidents:
+            incidents = [self._placed(incident, sightings) for incident in incidents]
+        lap("occam")
+        return Result(sightings, scores, incidents + notices, frame)
+
+    def _detect(
+        self, frame: Frame, sightings: Sightings, lap: Callable[[str], None]
+    ) -> tuple[tuple[float, ...], list[Incident]]:
+        """The detectors that rest on what was learned of this view. Disarmed, they follow and learn but keep quiet."""
+        in_doubt, armed = self._tamper.in_doubt, self._arming.camera
+        ignored = self._zones.ignored(self._arming.zones)
+        heeded = self._judge.heed(sightings, ignored, in_doubt)
+        scores, incidents = self._judge.update(frame.number, frame.time, heeded, armed)
+        lap("detect")
+        if in_doubt or self.shed_motion or not self._config.alarms.unusual_motion:
+            return (*scores, 0.0), incidents
+        incidents = self._joiner.join(incidents, frame, sightings, self._vision.foreground, ignored, armed)
+        return (*scores, self._occam.score), incidents
+
+    def reconfigure(self, config: Config) -> None:
+        """Takes new zones, masks, schedules, `[alarms]` and `[ground]`. After an InputError nothing has changed."""
+        geometry = self._geometry
+        zones, privacy = ZoneMap(geometry, config.zones), Privacy(geometry, config.privacy)
+        ground = config.ground or (self._model.facts.ground if self._model else None)
+        self.plane = GroundPlane(ground, geometry.source) if ground else None
+        if config.privacy != self._config.privacy:
+            self._vision.hide(privacy.hidden)
+            self._tamper.sight.hide(privacy.hidden)
+        self._config, self._zones, self._privacy = config, zones, privacy
+        self._arming.configure(config.schedule, config.zones)
+        self._judge.configure(config.alarms)
+        self._warden.same_person_s = config.alarms.same_person_seconds
+
+    def override(self, armed: bool | None, seconds: float = math.inf) -> None:
+        """Arm or disarm everything for a time, whatever the schedules say. None goes back to them."""
+        self._arming.override(armed, seconds)
 
     def accept_view(self) -> None:
-        self._view = b""
+        """Takes what is now seen for the right view. If it is another, the model goes and learning restarts."""
+        if self._tamper.accept(self._model.sha256 if self._model else None):
+            self._model, self._warden = None, Warden(self._geometry)
+            self._vision.forget()
+            self._judge.dismiss()
+            self._occam.forget()
+            self.reconfigure(self._config)
+
+    def view(self) -> bytes:
+        """What to keep for the next start. It is the same object until it changes."""
+        return self._tamper.sight.saved()
+
+    @property
+    def armed(self) -> bool:
+        return self._arming.camera
+
+    @property
+    def tamper(self) -> list[str]:
+        """The conditions in force."""
+        return self._tamper.conditions
+
+    @property
+    def model_is_stale(self) -> bool:
+        """The model that was given is of another view, and quiet."""
+        return self._tamper.sight.moved or (self._model is None and self._tamper.sight.stale_model is not None)
+
+    @property
+    def learning(self) -> float:
+        """How far the learning of the flow has come, from 0 to 1."""
+        return self._occam.learning
 
     @property
     def mask(self) -> Image:
@@ -66,25 +155,6 @@ class Pipeline:
     def flow(self) -> Flow:
         """The speeds and directions at each place, as learned so far."""
         return self._occam.map.flow
-
-    def process(
-        self, frame: Frame, lap: Callable[[str], None] = lambda stage: None, unix_time: float | None = None
-    ) -> Result:
-        """`lap` is called with each stage's name as it ends, for callers that keep time."""
-        was_obstructed = self._vision.lens_obstructed
-        self._vision.segment(frame)
-        lap("segment")
-        sightings = self._vision.track()
-        lap("track")
-        scores, incidents = self._judge.update(frame.number, frame.time, sightings)
-        lap("detect")
-        if self._joiner:
-            incidents = self._joiner.join(incidents, frame, sightings, self._vision.foreground)
-        incidents = [self._placed(incident, sightings) for incident in incidents]
-        if self._vision.lens_obstructed and not was_obstructed:
-            incidents.append(Incident(frame.number, frame.time, "obstructed_lens", _CLEAN_THE_LENS, 1.0, None, None))
-        lap("occam")
-        return Result(sightings, (*scores, self._occam.score), incidents, frame)
 
     def _placed(self, incident: Incident, sightings: Sightings) -> Incident:
         if self.plane is None or incident.track is None:

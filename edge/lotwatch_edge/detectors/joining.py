@@ -3,6 +3,7 @@
 import math
 
 from lotwatch_edge.alarms.incident import Incident
+from lotwatch_edge.detectors.ignoring import Ignored
 from lotwatch_edge.detectors.judge import Judge
 from lotwatch_edge.detectors.occam import Occam
 from lotwatch_edge.kernels import Records
@@ -19,11 +20,20 @@ class Joiner:
         self._told_of_run = False
 
     def join(
-        self, incidents: list[Incident], frame: Frame, sightings: Sightings, foreground: Records | None
+        self,
+        incidents: list[Incident],
+        frame: Frame,
+        sightings: Sightings,
+        foreground: Records | None,
+        ignored: Ignored | None,
+        armed: bool,
     ) -> list[Incident]:
         """Shows OCCAM the frame. `incidents` are the judge's; the result is those of both."""
         occam = self._occam
-        due = occam.update(frame.yuv, round(frame.time * 1000), foreground, sightings)
+        due = occam.update(frame.yuv, round(frame.time * 1000), foreground, sightings, ignored)
+        if not armed:
+            occam.withhold()
+            return incidents
         if incidents and frame.time < self._points_ran_s + SAME_RUNNER_S:
             incidents = [incident for incident in incidents if incident.kind != "running"]
         if any(incident.kind == "running" for incident in incidents):

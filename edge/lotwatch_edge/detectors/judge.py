@@ -3,6 +3,7 @@
 import numpy as np
 
 from lotwatch_edge.alarms.incident import Incident
+from lotwatch_edge.detectors.ignoring import Ignored, feet
 from lotwatch_edge.detectors.motion import Motion
 from lotwatch_edge.detectors.panel import COUNTED, Panel, scores_of
 from lotwatch_edge.detectors.settings import AlarmSettings
@@ -19,17 +20,36 @@ _QUIET = (0.0,) * len(DETECTORS)
 class Judge:
     def __init__(self, source: Size, settings: AlarmSettings, model: Model | None) -> None:
         self.detectors = DETECTORS
-        self._source = source
+        self._source, self._model = source, model
         self._panel = Panel(model.learned) if model else None
         if model:
             self._motion, self._tempo = Motion(model.facts.scale), model.facts.tempo
             self._evidence = Panel.room_for(len(self._motion.steps))
             self._counted = self._evidence[COUNTED]
-            self._thresholds = model.thresholds(settings.false_alarms_a_day)
-            self._watchlist = Watchlist(source, settings, self._thresholds)
+            self._watchlist = Watchlist(source)
+        self.configure(settings)
+
+    def configure(self, settings: AlarmSettings) -> None:
+        if self._model:
+            self._thresholds = self._model.thresholds(settings.false_alarms_a_day)
+            self._watchlist.configure(settings, self._thresholds)
+
+    def dismiss(self) -> None:
+        """Goes on as if there were no model."""
+        self._model = self._panel = None
+
+    def heed(self, sightings: Sightings, ignored: Ignored | None, in_doubt: bool) -> Sightings:
+        """Those to be judged. What the others do meanwhile is not held against them later."""
+        if not (self._panel and len(sightings) and (ignored or in_doubt)):
+            return sightings
+        passed = ignored(*feet(sightings)) if ignored and not in_doubt else np.ones(len(sightings), np.bool_)
+        if not passed.any():
+            return sightings
+        self._motion.forget(sightings[passed])
+        return sightings[~passed]
 
     def update(
-        self, frame_number: int, time_s: float, sightings: Sightings
+        self, frame_number: int, time_s: float, sightings: Sightings, armed: bool = True
     ) -> tuple[tuple[float, ...], list[Incident]]:
         """The frame's highest score for each detector, where 1 is the alarm threshold, and any new incidents."""
         if not self._panel or not len(sightings):
@@ -38,7 +58,7 @@ class Judge:
         steps = self._motion.steps[: self._motion.advance(time_ms * self._tempo, sightings)]
         if len(steps):
             self._panel.update(steps, self._evidence)
-        due = self._watchlist.update(time_ms, sightings, steps, self._counted)
+        due = self._watchlist.update(time_ms, sightings, steps, self._counted, armed)
         incidents = [self._incident(self._panel, frame_number, time_s, sighting) for sighting in due]
         scores = scores_of(self._watchlist.highest.tolist())
         if len(sightings) > CROWD and not incidents:

@@ -94,6 +94,10 @@ class Motion:
         scale = self._scale
         return _follow_frame(self._followed, sightings, time_ms, scale.height_at_top, scale.slope, self.steps)
 
+    def forget(self, sightings: Sightings) -> None:
+        """These tracks start afresh when they are next given, with no line drawn across the gap."""
+        self._followed["track"][sightings["slot"]] = 0
+
 
 def steps_until(sightings: Sightings, times_ms: NDArray[np.int64]) -> NDArray[np.int64]:
     """For each row of recorded tracks, the most steps that the rows up to it can give."""

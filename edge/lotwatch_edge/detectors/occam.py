@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from lotwatch_edge.detectors.findings import Finding
 from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.detectors.flow import FULL_VOTE, VERDICT, FlowMap, way_of
+from lotwatch_edge.detectors.ignoring import Ignored, feet
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import WAYS, Flow
 from lotwatch_edge.sightings import PICTURE, SIGHTING, Kind, Sightings
@@ -58,11 +59,15 @@ class Occam:
         self.going_on = False  # without a break since the last alarm
         self._at_rest = True
 
-    def update(self, yuv: Image, time_ms: int, foreground: Records | None, sightings: Sightings) -> bool:
+    def update(
+        self, yuv: Image, time_ms: int, foreground: Records | None, sightings: Sightings, ignored: Ignored | None = None
+    ) -> bool:
         """Whether an alarm is due. `foreground` is the silhouettes, if they are known."""
         if not (found := self._finder.find(yuv, time_ms, foreground is None or len(foreground) > 0)):
             return False
         movers, elapsed_ms = found
+        if ignored and len(movers):
+            movers = self._heeded(movers, sightings, ignored)
         self._until_forgetting_ms += elapsed_ms
         if self._until_forgetting_ms >= FORGETTING_MS:
             self._until_forgetting_ms = 0
@@ -84,6 +89,31 @@ class Occam:
             self.map.learn(movers, elapsed_ms)
         self.score = score / ONE
         return due
+
+    def _heeded(self, movers: Records, sightings: Sightings, ignored: Ignored) -> Records:
+        """A mover on a track is where that track's feet are."""
+        passed = ignored(movers["x"], movers["y"])
+        if len(sightings):
+            _place(movers, sightings, self._owners)
+            owners = self._owners[: len(movers)]
+            passed = np.where(owners == NOBODY, passed, ignored(*feet(sightings))[owners])
+        return movers[~passed] if passed.any() else movers
+
+    def withhold(self) -> None:
+        """The alarm was not raised, so it is due again for as long as the motion goes on."""
+        self.state["reported"] = 0
+
+    def forget(self) -> None:
+        """In place, since the caller may hold the flow's arrays."""
+        self.map.forget(1)
+        self.map.settle()
+        self._states.fill(0)
+        self.score, self.going_on, self._steps = 0.0, False, 0
+
+    @property
+    def learning(self) -> float:
+        """From 0 to 1, when it is no longer wary."""
+        return min(self.map.experience_ms / WARY_MS, 1.0)
 
     @property
     def is_crowd(self) -> bool:

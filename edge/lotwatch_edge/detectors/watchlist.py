@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numba import int32, int64
+from numba import boolean, int32, int64
 from numpy.typing import NDArray
 
 from lotwatch_edge.detectors.fixed import ONE
@@ -32,18 +32,21 @@ Integers = NDArray[np.int64]
 class Watchlist:
     """A share is a detector's evidence over its threshold, in 1/ONE."""
 
-    def __init__(self, source: Size, settings: AlarmSettings, thresholds: Integers) -> None:
+    def __init__(self, source: Size) -> None:
         self.highest = np.zeros(len(DETECTORS), np.int64)  # each detector's greatest share in the last frame
         # A row for each slot, then as many again for reported tracks whose slots have been taken.
         self._watched = np.zeros(2 * MAX_TRACKS, _WATCHED)
-        bottom = PICTURE * source.height // source.width
-        self._fixed = (self._watched, thresholds, round(settings.same_person_seconds * 1000), bottom, self.highest)
+        self._bottom = PICTURE * source.height // source.width
+
+    def configure(self, settings: AlarmSettings, thresholds: Integers) -> None:
+        same_person_ms = round(settings.same_person_seconds * 1000)
+        self._fixed = (self._watched, thresholds, same_person_ms, self._bottom, self.highest)
 
     def update(
-        self, time_ms: int, sightings: Sightings, steps: Steps, evidence: NDArray[np.int32]
+        self, time_ms: int, sightings: Sightings, steps: Steps, evidence: NDArray[np.int32], armed: bool
     ) -> Sequence[np.void]:
-        """The sightings that are due an alarm in this frame."""
-        if not _watch(*self._fixed, time_ms, sightings, steps, evidence):
+        """The sightings that are due an alarm in this frame. Unless `armed`, they stay due for later."""
+        if not _watch(*self._fixed, time_ms, sightings, steps, evidence, armed):
             return ()
         return list(sightings[self._watched["due"][sightings["slot"]] > 0])
 
@@ -98,7 +101,7 @@ def _disinherit(watched: Records, own: Record) -> None:
 
 @kernel(
     *(record(_WATCHED)[::1], int64[::1], int64, int64, int64[::1]),
-    *(int64, record(SIGHTING)[::1], record(STEP)[::1], int32[:, ::1]),
+    *(int64, record(SIGHTING)[::1], record(STEP)[::1], int32[:, ::1], boolean),
 )
 def _watch(
     watched: Records,
@@ -110,6 +113,7 @@ def _watch(
     sightings: Records,
     steps: Records,
     evidence: NDArray[np.int32],
+    armed: bool,
 ) -> int:
     """Fills `highest`, marks the tracks that are due an alarm in this frame, and counts them."""
     for sighting in sightings:
@@ -137,7 +141,7 @@ def _watch(
             own.shares[:] = 0
         for detector in range(len(highest)):
             highest[detector] = max(highest[detector], own.shares[detector])
-            if own.shares[detector] >= ONE and not own.reported:
+            if armed and own.shares[detector] >= ONE and not own.reported:
                 own.reported = own.due = 1
                 own.ran = 2 * own.shares[SPEED] >= ONE
                 count += 1

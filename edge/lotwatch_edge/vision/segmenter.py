@@ -1,5 +1,6 @@
 """From a frame to its silhouettes."""
 
+import cv2
 import numpy as np
 
 from lotwatch_edge.vision.background import Background
@@ -18,6 +19,7 @@ from lotwatch_edge.vision.stillness import Stillness
 from lotwatch_hw.frames import Image, Size
 
 YOUNG_FRAMES = 8
+_SHAKE = 4  # px
 
 
 class Segmenter:
@@ -32,6 +34,16 @@ class Segmenter:
         self.stillness = Stillness(size)
         self._scratch = np.zeros(scratch_size(size.width), np.uint8)
         self._columns = np.zeros(size.width + 1, np.int64)
+        self._blind: Image | None = None
+        self.restarts = 0
+
+    def hide(self, hidden: Image | None) -> None:
+        """Privacy masks neither shake nor follow the light. The background restarts, to keep nothing now masked."""
+        self.background.frames = 0
+        self.background.luma[:] = 0
+        self._blind = hidden
+        if hidden is not None:
+            self._seeing = (1 - cv2.dilate(hidden, np.ones((2 * _SHAKE + 1,) * 2, np.uint8))) * np.uint8(255)
 
     def segment(self, yuv: Image) -> None:
         """Fill `mask`, `paces` and `silhouettes`, and `yuv` with the steadied picture that they refer to."""
@@ -39,10 +51,13 @@ class Segmenter:
         if background.frames == 0:
             background.start(yuv)
         yuv = self.steadier.steady(yuv, background.luma, background.chroma)
-        gain = self.light.measure(yuv, background.luma, self.paces)
+        busy = self.paces if self._blind is None else self.paces | self._blind
+        gain = self.light.measure(yuv, background.luma, busy)
         background.relight(yuv, self.light.gains, self.paces)
         self.yuv = yuv = self._grain.smooth(yuv, background.luma, background.chroma)
         background.compare(yuv, self._evidence)
+        if self._blind is not None:
+            self._evidence &= self._seeing
         area_before = self.silhouettes.area
         self._rows = clean(self._evidence, self._scratch, self.paces, self.mask)
         self.silhouettes.find(self.mask, self._rows)
@@ -50,6 +65,7 @@ class Segmenter:
         self.restarted = self.silhouettes.area > min(self.mask.size // 2, area_before + self.mask.size // 4)
         self.restarted |= background.frames < YOUNG_FRAMES and abs(gain) > WHOLE // 16  # exposure is still settling
         if self.restarted:
+            self.restarts += 1
             background.start(yuv)
             self.mask[:] = self.paces[:] = 0
             self.silhouettes.find(self.mask, self._rows)

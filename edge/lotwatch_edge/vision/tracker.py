@@ -27,11 +27,12 @@ _SHOWN_HIDDEN_MS = 3000  # and when hidden inside another's
 
 
 class Tracker:
-    def __init__(self, geometry: Geometry, perspective: Perspective | None) -> None:
+    def __init__(self, geometry: Geometry, perspective: Perspective | None, last_track: int = 0) -> None:
         source, size = geometry
         self._scenes = np.zeros(1, SCENE)
         self._scenes["width"], self._scenes["height"] = size
         self._scenes["picture_height"] = PICTURE * source.height // source.width
+        self._scenes["last_track"] = last_track
         self._statures = Statures(self._scenes, perspective)
         self._exits = np.zeros((size.height // EXIT_CELL + 1, size.width // EXIT_CELL + 1), np.int64)
         self._slots = np.zeros(MAX_TRACKS, OBJECT)
@@ -44,6 +45,10 @@ class Tracker:
         self._boxes = np.zeros((MAX_TRACKS, 4), np.int64)
         self._counts = np.zeros(max(size.width + 1, SLICES), np.int64)
         self._sightings = np.zeros(MAX_TRACKS, SIGHTING)
+
+    @property
+    def last_track(self) -> int:
+        return int(self._scenes[0]["last_track"])
 
     def update(
         self, silhouettes: Silhouettes, yuv: Image, background: Plane, mask: Image, gains: Plane, elapsed_ms: int

@@ -7,7 +7,7 @@ from lotwatch_edge.alarms import drawing
 from lotwatch_edge.alarms.incident import Incident
 from lotwatch_edge.pipeline import Result
 from lotwatch_edge.sightings import Kind
-from lotwatch_hw.frames import Frame, Image, Size
+from lotwatch_hw.frames import Image, Size
 
 PATH_STEP_S = 0.2
 PATH_POINTS = 100  # so that a path shows the last 20 s
@@ -39,7 +39,8 @@ class Annotator:
         self._trails: dict[int, Trail] = {}  # by slot
         self._incidents: deque[Incident] = deque(maxlen=CAPTIONS)
 
-    def draw(self, frame: Frame, result: Result) -> Image:
+    def draw(self, result: Result) -> Image:
+        frame = result.frame
         picture = drawing.canvas(frame.yuv, self.size)
         alarms = {incident.track: incident.kind for incident in result.incidents}
         boxes = []

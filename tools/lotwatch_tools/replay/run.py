@@ -50,9 +50,9 @@ def _write_outputs(
             annotator = Annotator(source)
             video = files.enter_context(VideoWriter(draft / folder.ANNOTATED, annotator.size, recording.fps))
         for frames, frame in enumerate(with_progress(recording, recording.path.name, recording.frame_count), 1):
-            if frames == 1:  # the same on every run, yet different for other footage or another model
-                journal = hashlib.sha256(frame.yuv.tobytes() + f"{digest}".encode()).hexdigest()[:12]
             result = pipeline.process(frame)
+            if frames == 1:  # the same on every run, yet different for other footage or another model
+                journal = hashlib.sha256(result.frame.yuv.tobytes() + f"{digest}".encode()).hexdigest()[:12]
             tables.add(frame, result)
             for incident in result.incidents:
                 alarm_count += 1
@@ -64,7 +64,7 @@ def _write_outputs(
                 png = cv2.imencode(".png", enlarged_mask(pipeline.mask, source))[1]
                 folder.mask_path(draft, frame.number).write_bytes(png.tobytes())
             if annotate:
-                video.write(annotator.draw(frame, result), frame.time)
+                video.write(annotator.draw(result), frame.time)
         tables.flush()
     return Summary(
         frames=frames,
