@@ -22,14 +22,14 @@ TRAINING_TRUTH := $(LAYOUTS:%=$(ALARMS)/layout-%/train/gt.txt)
 TEST_TRUTH := $(LAYOUTS:%=$(ALARMS)/layout-%/gt.txt)
 DAY := $(ALARMS)/ordinary-day
 
-.PHONY: demo test lint bench evaluate evaluate-alarms evaluate-occam
+.PHONY: demo test test-arm lint bench evaluate evaluate-alarms evaluate-occam
 .DEFAULT_GOAL := demo
 
 demo: .venv/.has-demo
 	$(BIN)/lotwatch demo
 
-test: .venv/.has-dev
-	LOTWATCH_DATA="$(DATA)" $(BIN)/pytest
+test: .venv/.has-dev .venv/.has-picamera2
+	LOTWATCH_DATA="$(DATA)" $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/.has-dev
 	$(BIN)/ruff check .
@@ -41,6 +41,10 @@ bench: .venv/.has-workstation .venv-library/.has-libraries
 	$(if $(HAS_DATA),,@echo "$(DATA) is not a folder, so only simulated scenes are timed. Set DATA to add real footage.")
 	$(BIN)/lotwatch bench --library .venv-library/bin/python --simulated \
 		$(if $(HAS_DATA),"$(DATA)"/pets09-s2l1/video.* "$(DATA)"/pets2001-carpark/video.*)
+
+test-arm: .venv/.has-workstation
+	tests/arm/run.sh bookworm
+	tests/arm/run.sh trixie
 
 evaluate: .venv/.has-workstation
 	$(if $(HAS_DATA),,@echo "$(DATA) is not a folder, so only simulated scenes are scored. Set DATA to add real footage.")
@@ -78,6 +82,11 @@ $(BIN)/pip:
 .venv/.has-demo .venv/.has-workstation .venv/.has-dev: .venv/.has-%: pyproject.toml | $(BIN)/pip
 	@echo "Installing into .venv ..."
 	$(BIN)/python $(INSTALL) --editable ".[$*]"
+	@touch $@
+
+# Its dependencies come from apt on a Pi, and the tests stand in for them.
+.venv/.has-picamera2: .venv/.has-dev
+	$(BIN)/python $(INSTALL) --no-deps picamera2==0.3.38
 	@touch $@
 
 .venv-library/.has-libraries: Makefile

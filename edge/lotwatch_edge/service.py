@@ -14,11 +14,12 @@ from lotwatch_edge.link.uplink import Uplink
 from lotwatch_edge.model.file import Model
 from lotwatch_edge.stopping import Stop
 from lotwatch_edge.watch import Watch
-from lotwatch_hw.errors import FailureError
+from lotwatch_hw.errors import FailureError, StuckError
 from lotwatch_hw.source import Source
 from lotwatch_hw.watchdog import Watchdog
 
 PARTING_S = 5.0  # how long a service that is told to stop goes on delivering
+FEWEST_FPS = 4
 RETRY_S = 3.0  # for a source that cannot be opened
 
 log = logging.getLogger(__name__)
@@ -59,6 +60,8 @@ class Service:
         while self._going_on:
             try:
                 return self._open_source()
+            except StuckError:
+                raise
             except FailureError as error:
                 if str(error) != self._reporter.fault:
                     log.warning("%s; will keep trying", error)
@@ -77,6 +80,9 @@ class Service:
             self._reporter.watch = watch = Watch(self._config, source, self._model, journal, self._uplink.wake)
             watching = "watching {}x{} at {:.3g} fps".format(*source.geometry.source, source.fps)
             log.info("camera %s is %s", journal.camera, watching)
+            if source.fps < FEWEST_FPS and self._config.alarms.unusual_motion:
+                log.warning("under %d frames a second, unusual motion such as a crowd scattering is missed", FEWEST_FPS)
+            fault = None
             try:
                 source.start()
                 watch.step()
@@ -84,11 +90,14 @@ class Service:
                 self._watchdog.ready()
                 while self._going_on:
                     watch.step()
+                    if source.fault != fault:
+                        fault = source.fault
+                        log.warning("%s", fault or "the source is giving pictures again")
             except EOFError:
                 pass
             finally:
                 watch.finish()
-        if source.fault:
+        if source.fault != fault and source.fault:
             log.warning("%s", source.fault)
         log.info("frames: %d, skipped: %d, alarms: %d", watch.budget.frames, source.skipped, watch.recorder.alarms)
 

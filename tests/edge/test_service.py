@@ -179,4 +179,4 @@ def test_check_names_every_fault(broker, lotwatch, configure, tmp_path):
 
 def test_the_example_configuration_loads():
     config = load_config(Path(__file__).parents[2] / "deploy/camera.toml")
-    assert (config.camera.name, config.camera.is_live) == ("north-1", False)
+    assert (config.camera.name, config.camera.is_live) == ("north-1", True)

@@ -45,6 +45,8 @@ class Remembered:
             saved = msgspec.msgpack.decode(self._path.read_bytes(), type=_Saved)
             if saved.version != VERSION:
                 raise ValueError(f"its format is {saved.version}, not {VERSION}")
+            if min(saved.size) < 1:
+                raise ValueError("its picture has no size")
             parts = zip(saved.votes, Flow.empty(), strict=True)
             flow = Flow(*(np.frombuffer(zlib.decompress(votes), "<i4").reshape(like.shape) for votes, like in parts))
         except (FileNotFoundError, NotADirectoryError):

@@ -34,7 +34,7 @@ POINTS = record(POINT)[::1]
 Cells = NDArray[np.int16]  # each holds the index of its point, plus 1
 
 _VIEW = np.dtype(
-    [(name, np.int64) for name in ("count", "turn", "shake_x", "shake_y", "noise", "searches", "reach")]
+    [(name, np.int64) for name in ("count", "turn", "shake_x", "shake_y", "noise", "searches", "reach", "unrest")]
     + [("times", np.int64, HISTORY), ("probes", np.int64, (3, PROBES**2))]
 )
 
@@ -147,6 +147,7 @@ def _probe(view: Record, spare: Record, before: Image, now: Image) -> None:
         agreeing += abs(steps_x[index] - x) + abs(steps_y[index] - y) < FINE
     shaken = agreeing > PROBES**2 // 3 and abs(x) + abs(y) > FINE // 6
     view.shake_x, view.shake_y = x * shaken, y * shaken
+    view.unrest = max(abs(view.shake_x) + abs(view.shake_y), view.unrest * 7 // 8)
 
 
 @step
@@ -163,7 +164,9 @@ def _advance(point: Record, view: Record, taken: Cells, picture: Image) -> bool:
     x, y = _pixel(point.x), _pixel(point.y)
     if not (_HALF < x < picture.shape[1] - _HALF and _HALF < y < picture.shape[0] - _HALF):
         return False
-    static = point.ms > STATIC_MS and 1000 * (abs(point.dx) + abs(point.dy)) < STATIC_SPEED * FINE * point.ms
+    # On a shaking camera, a point slides along a straight edge as far as the picture swings.
+    moved = abs(point.dx) + abs(point.dy) - 2 * view.unrest
+    static = point.ms > STATIC_MS and 1000 * moved < STATIC_SPEED * FINE * point.ms
     if static or taken[y // SPACING, x // SPACING]:
         return False
     taken[y // SPACING, x // SPACING] = view.count + 1

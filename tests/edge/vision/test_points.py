@@ -39,7 +39,7 @@ def test_speed_is_measured_to_a_fraction_of_a_pixel_at_any_frame_rate(velocity, 
 
 @pytest.mark.parametrize("trouble", [{"noise": 8}, {"shake": 2}, {"flicker": 0.2}], ids=str)
 def test_an_empty_scene_has_few_movers(trouble):
-    assert len(velocities(film(3, [], **trouble))) < 100  # in 25 frames; one walker gives about 300
+    assert len(velocities(film(3, [], **trouble))) < 30  # in 25 frames; one walker gives about 300
 
 
 def test_shake_is_no_part_of_a_movers_speed():

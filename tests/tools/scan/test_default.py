@@ -31,6 +31,11 @@ def test_far_speed_is_judged_by_far_walkers(scan, tmp_path):
     assert abnormal[310:370].mean() > 0.9
 
 
+def test_too_slow_a_recording_is_not_passed_as_quiet(lotwatch, tmp_path):
+    video = video_of(tmp_path / "v.mp4", (frame.yuv for frame in film(1, [])))
+    assert "1 frames a second" in lotwatch("scan", video, "--fps", 1, "--out", tmp_path / "out").stderr
+
+
 def test_real_footage_where_nothing_happens_is_quiet(scan, data):
     assert scan(data / "ucsd-ped2/train").mean() <= 0.02
 

@@ -12,6 +12,8 @@ from lotwatch_tools.scan.method import Feature, Method
 from lotwatch_tools.scan.spool import Spooled
 from lotwatch_tools.training.inputs import check_aspects, find_sources, readable_sizes
 
+FEWEST_FPS = 3
+
 
 class Choices(NamedTuple):
     feature: Feature = "speed"
@@ -60,6 +62,11 @@ class Archive(NamedTuple):
             frames = tap(path, with_progress(recording, f"Scanning {path.name}", recording.frame_count))
             geometry = recording.geometry
             followed.append(Spooled(spool, geometry, recording.fps, frames, method.follower(geometry)))
+            if recording.fps < FEWEST_FPS:
+                self.warnings.append(
+                    f"{path} has {recording.fps:.2g} frames a second; under {FEWEST_FPS}, points cannot be followed, "
+                    "so finding nothing in it means nothing"
+                )
             if recording.damage:
                 self.warnings.append(f"{recording.damage}; what could be read was scanned")
         return followed
