@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from lotwatch_edge.logs import start_logging
 from lotwatch_edge.stopping import Stop, on_stop_signal
 from lotwatch_edge.terminal import run_app
 
@@ -21,7 +22,7 @@ ConfigPath = Annotated[Path, typer.Option("--config", metavar="FILE", help="The 
 def run(path: ConfigPath) -> None:
     """Watch the source, and publish alarms, snapshots, clips and health over MQTT."""
     on_stop_signal(lambda: os._exit(0))  # nothing needs saving yet, and the compiler would swallow an exception
-    logging.basicConfig(format="lotwatch-edge: %(message)s")
+    start_logging("lotwatch-edge")
     logging.getLogger("lotwatch_edge").setLevel(logging.INFO)
     from lotwatch_edge.config import load_config
     from lotwatch_edge.link.connection import tls_context
@@ -42,7 +43,7 @@ def run(path: ConfigPath) -> None:
 
 @app.command()
 def check(path: ConfigPath) -> None:
-    """Say what is wrong with the source, model, storage or broker."""
+    """Say what is wrong with the source, model, storage, clock, certificate, password or broker."""
     from lotwatch_edge.config import load_config
 
     config = load_config(path)

@@ -168,6 +168,7 @@ def test_check_names_every_fault(broker, lotwatch, configure, tmp_path):
     (tmp_path / "state").write_text("in the way")
     config = configure("absent.mp4", "model.path = 'absent.model'")
     report = lotwatch("check", *config, command="lotwatch-edge", status=2).stdout.splitlines()
+    report = [line for line in report if line.split()[1] != "clock"]
     for line, cause in zip(report[1:], ["absent.mp4", "absent.model", "it is a file", "cannot reach"], strict=True):
         assert line.startswith("WRONG") and cause in line
 

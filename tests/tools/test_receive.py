@@ -158,7 +158,7 @@ def test_mistakes_in_the_command_end_it(broker, lotwatch, tmp_path):
     refused = lotwatch(*command, broker.url, "--username", "desk", status=1, env=environment).stderr
     assert refused == f"lotwatch: {broker.url} refused the username and password\n"
     assert "must look like" in lotwatch(*command, f"127.0.0.1:{broker.port}", status=2).stderr
-    shown = lotwatch(*command, broker.url.replace("//", "//desk:hunter2@"), status=2).stderr
-    assert "process list" in shown and "hunter2" not in shown
+    shown = lotwatch(*command, broker.url.replace("//", "//desk:hunter3@"), status=1).stderr
+    assert shown == refused
     secure = broker.url.replace("mqtt", "mqtts")
     assert "absent.pem" in lotwatch(*command, secure, "--ca-file", tmp_path / "absent.pem", status=2).stderr

@@ -41,8 +41,6 @@ def broker_settings(
     protocol: Annotated[Literal["5", "3.1.1"], typer.Option(help="The version of MQTT.")] = "5",
 ) -> MqttSettings:
     try:
-        if MqttSettings(broker).credentials[1]:
-            raise ValueError(f"a password here shows in the process list: put it in {PASSWORD_VARIABLE}")
         return MqttSettings(broker, protocol, username, os.environ.get(PASSWORD_VARIABLE), ca_file, cert_file, key_file)
     except ValueError as error:
         raise InputError(f"--broker: {error}") from error

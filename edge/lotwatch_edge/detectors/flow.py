@@ -8,7 +8,7 @@ from lotwatch_edge.detectors.fixed import ONE
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import ACROSS, BINS, COLUMNS, DRIVEN, LANES, MOST_VOTES, ROWS, UPRIGHT, WAYS, Flow
 from lotwatch_edge.sightings import PICTURE
-from lotwatch_edge.vision.movers import MOVERS, ONE_POINT, Movers
+from lotwatch_edge.vision.movers import MOVERS, ONE_POINT, WEATHER, Movers
 from lotwatch_edge.vision.shapes import length
 from lotwatch_hw.frames import Size
 
@@ -127,7 +127,7 @@ def _learn(movers: Records, speeds: Votes, ways: Votes, bottom: int, elapsed_ms:
     """Speeds get votes by time, so that what is fast counts for little; ways by distance, so that all count alike."""
     for mover in movers:
         row, column = _cell(mover, bottom)
-        vote = elapsed_ms * min(mover.support, FULL_VOTE) // FULL_VOTE
+        vote = elapsed_ms * min(mover.support, FULL_VOTE) // FULL_VOTE * (mover.driven != WEATHER)
         crossed = length(mover.vx * COLUMNS * PASS // PICTURE, mover.vy * ROWS * PASS // bottom) * vote // 1000
         crossed *= not mover.driven  # people walk both ways along a one-way aisle
         speed, way = (row, column, _lane(mover), _level(mover) // 64), (row, column, way_of(mover))

@@ -11,7 +11,7 @@ from lotwatch_edge.detectors.ignoring import Ignored, feet
 from lotwatch_edge.kernels import Record, Records, kernel, record, step
 from lotwatch_edge.model.learned import WAYS, Flow
 from lotwatch_edge.sightings import PICTURE, SIGHTING, Kind, Sightings
-from lotwatch_edge.vision.movers import MOVERS, MoverFinder
+from lotwatch_edge.vision.movers import MOVERS, WEATHER, MoverFinder
 from lotwatch_edge.vision.points import MOST_POINTS
 from lotwatch_edge.vision.silhouettes import SILHOUETTES, is_suspect
 from lotwatch_hw.frames import Geometry, Image, Size
@@ -174,13 +174,14 @@ def _place(movers: Records, sightings: Records, owners: NDArray[np.int64]) -> No
 
 @kernel(MOVERS, SILHOUETTES, int64)
 def _pass_over_weather(movers: Records, silhouettes: Records, width: int) -> None:
-    """Snow, moths and sweeping light make no solid silhouette. Like vehicles, they set no pace and raise no alarm."""
+    """Snow, moths and sweeping light make no solid silhouette. They teach nothing and raise no alarm."""
     for mover in movers:
         x, y, solid = mover.x * width // PICTURE, mover.y * width // PICTURE, mover.on_foot != 0
         for own in silhouettes:
             inside = (own.left - HALO <= x) & (x < own.right + HALO) & (own.top - HALO <= y) & (y < own.bottom + HALO)
             solid |= inside and not (is_suspect(own) or own.bright)
-        mover.driven |= not solid
+        if not (solid or mover.driven):
+            mover.driven = WEATHER
 
 
 @step

@@ -15,6 +15,7 @@ from lotwatch_edge.vision.shapes import length
 from lotwatch_hw.frames import Image, Size
 
 ONE_POINT = 16  # of support
+WEATHER = -1
 LEAST_SUPPORT = 2 * ONE_POINT
 TRUSTED_MS = 400  # a younger point gives less support
 YOUNGEST_MS = 180
@@ -32,7 +33,7 @@ MOVER = np.dtype(
         *((name, np.int32) for name in ("x", "y", "vx", "vy")),  # picture units, and those a second
         ("support", np.int32),
         ("ms", np.int32),  # over which it was measured
-        ("driven", np.int32),  # not 0 on a vehicle; for whoever knows of tracks to fill
+        ("driven", np.int32),  # not 0 on a vehicle, or WEATHER; for whoever knows of tracks to fill
         ("on_foot", np.int32),  # 1: surely on a person
     ]
 )

@@ -14,7 +14,7 @@ from lotwatch_edge.vision.tracker import Tracker
 from lotwatch_hw.frames import Frame, Geometry, Image
 
 _LONGEST_STEP_MS = 10_000  # a longer gap between frames is taken for this
-_CLUTTER = 48  # silhouettes. Snow makes as many, but no new tracks
+_FLOOD = 96  # silhouettes; simulated rain and snow together, through which tracking works, make about 70
 
 
 class Vision:
@@ -22,7 +22,7 @@ class Vision:
         self._segmenter = Segmenter(geometry.analysis, settings)
         self._tracker = Tracker(geometry, perspective)
         self._holds = np.zeros(self._segmenter.light.gains.shape, np.int64)
-        self._time_ms = self._last_track = 0
+        self._time_ms = 0
         self._geometry = geometry
 
     def hide(self, hidden: Image | None) -> None:
@@ -38,9 +38,7 @@ class Vision:
         """With more motion than a scene can hold, since the last call."""
         segmenter, silhouettes = self._segmenter, self._segmenter.silhouettes
         restarts, segmenter.restarts = segmenter.restarts, 0
-        before, self._last_track = self._last_track, self._tracker.last_track
-        breeding = len(silhouettes.found) >= _CLUTTER and self._last_track > before
-        return restarts > 0 or breeding or 3 * silhouettes.area > segmenter.mask.size
+        return restarts > 0 or len(silhouettes.found) >= _FLOOD or 3 * silhouettes.area > segmenter.mask.size
 
     def segment(self, frame: Frame) -> None:
         time_ms = round(frame.time * 1000)
