@@ -57,8 +57,8 @@ class Trace:
     height: int = 0
     kind: int = Kind.UNKNOWN
     at_edge: bool = False
-    unclear_ms: int = 0  # when it was last merged or partly hidden
-    is_solid: bool = False  # it has been seen alone and whole for a while, which false motion is not
+    unclear_ms: int = 0  # when it was last merged or hidden
+    is_solid: bool = False  # seen alone and whole for a while now, which false motion is not
     heir_of: int = 0  # the track whose visitor it shares
 
     @property
@@ -82,8 +82,9 @@ class Visitors:
             trace.before_ms, trace.seen_ms = trace.seen_ms, time_ms
             trace.x, trace.y, trace.height, trace.kind = x, y, height, kind
             trace.at_edge = min(left, top, PICTURE - left - width, self._bottom - y) < _EDGE
-            trace.unclear_ms = max(trace.unclear_ms, trace.born_ms) if clear else time_ms
-            trace.is_solid |= time_ms - trace.unclear_ms >= _SOLID_MS
+            steady = clear and time_ms - trace.before_ms < _SOLID_MS // 3
+            trace.unclear_ms = max(trace.unclear_ms, trace.born_ms) if steady else time_ms
+            trace.is_solid = time_ms - trace.unclear_ms >= _SOLID_MS
             if 2 * _distance(x - trace.rest[0], y - trace.rest[1]) > height:
                 trace.rest = x, y, time_ms
             if trace.heir_of and self._is_someone_else(trace):
