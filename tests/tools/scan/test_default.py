@@ -36,6 +36,13 @@ def test_too_slow_a_recording_is_not_passed_as_quiet(lotwatch, tmp_path):
     assert "1 frames a second" in lotwatch("scan", video, "--fps", 1, "--out", tmp_path / "out").stderr
 
 
+def test_privacy_masks_are_black_in_the_pictures(scan, data, tmp_path):
+    (tmp_path / "c.toml").write_text("[[privacy]]\npicture = [[0, 0.8], [0.5, 0.8], [0.5, 1], [0, 1]]")
+    assert scan(data / "ucsd-ped2/test/01.mp4", "--config", tmp_path / "c.toml").any()
+    still = cv2.imread(str(tmp_path / "out/clips/event-0001.jpg"))
+    assert still[195:215, :170].max() < 16 < 100 < still[195:215, 200:].mean()
+
+
 def test_real_footage_where_nothing_happens_is_quiet(scan, data):
     assert scan(data / "ucsd-ped2/train").mean() <= 0.02
 

@@ -13,7 +13,9 @@ def scan(
     no_ambiguous: Annotated[
         bool, Option("--no-ambiguous", help="Two groups in place of three: more found, and more of it false.")
     ] = False,
-    config: Annotated[Path | None, Option(help="The camera's TOML configuration, for its ground calibration.")] = None,
+    config: Annotated[
+        Path | None, Option(help="The camera's TOML configuration, for its privacy masks and ground.")
+    ] = None,
     fps: Annotated[float | None, Option(help="Frames a second, in place of the videos' own (folders: 10).")] = None,
 ) -> None:
     """Find unusual motion in an archive, with no training."""
@@ -22,8 +24,9 @@ def scan(
     from lotwatch_tools.scan.folder import REPORT
     from lotwatch_tools.scan.run import scan_archive
 
-    choices = Choices(feature, paper, not no_ambiguous, load_config(config).ground)
-    summary = scan_archive(Archive.find(videos, fps), choices, out)
+    settings = load_config(config)
+    choices = Choices(feature, paper, not no_ambiguous, settings.ground)
+    summary = scan_archive(Archive.find(videos, fps, settings.privacy), choices, out)
     for warning in summary.warnings:
         print(f"lotwatch: {warning}", file=sys.stderr)
     print(

@@ -1,10 +1,11 @@
 """The videos of one call, and how they are to be scanned."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from lotwatch_edge.metres import GroundSettings
+from lotwatch_edge.rules.settings import PrivacySettings
 from lotwatch_hw.frames import Frame, Size
 from lotwatch_hw.recording import Recording
 from lotwatch_tools.progress import with_progress
@@ -35,11 +36,12 @@ class Archive(NamedTuple):
     sizes: dict[Path, Size]  # of each video, in the order given
     fps: float | None
     warnings: list[str]  # grows as damage is found
+    masks: Sequence[PrivacySettings] = ()
 
     @classmethod
-    def find(cls, inputs: list[Path], fps: float | None = None) -> "Archive":
+    def find(cls, inputs: list[Path], fps: float | None = None, masks: Sequence[PrivacySettings] = ()) -> "Archive":
         warnings: list[str] = []
-        return cls(readable_sizes(find_sources(inputs), fps, warnings), fps, warnings)
+        return cls(readable_sizes(find_sources(inputs), fps, warnings), fps, warnings, masks)
 
     def check_suits(self, choices: Choices) -> None:
         if not choices.paper:
@@ -48,6 +50,13 @@ class Archive(NamedTuple):
         if choices.ground:
             for size in self.sizes.values():
                 choices.ground.check_fits(size)
+
+    def masked(self, recording: Recording) -> Iterable[Frame]:
+        if not self.masks:
+            return recording
+        from lotwatch_edge.rules.privacy import Privacy  # it loads numba, which --paper does without
+
+        return map(Privacy(recording.geometry, self.masks).apply, recording)
 
     def follow(
         self,
@@ -59,7 +68,7 @@ class Archive(NamedTuple):
         followed = []
         for path in self.sizes:
             recording = Recording(path, self.fps)
-            frames = tap(path, with_progress(recording, f"Scanning {path.name}", recording.frame_count))
+            frames = tap(path, with_progress(self.masked(recording), f"Scanning {path.name}", recording.frame_count))
             geometry = recording.geometry
             followed.append(Spooled(spool, geometry, recording.fps, frames, method.follower(geometry)))
             if recording.fps < FEWEST_FPS:

@@ -9,7 +9,6 @@ from typing import IO, NamedTuple
 import numpy as np
 
 from lotwatch_hw.frames import Frame
-from lotwatch_hw.recording import Recording
 from lotwatch_tools.progress import with_progress
 from lotwatch_tools.scan.spool import Stored
 
@@ -27,8 +26,8 @@ class Kept(NamedTuple):
 class Pictures:
     """Decoding is most of a scan's work, so the first pictures wait in a file. Later ones are decoded again."""
 
-    def __init__(self, file: IO[bytes], fps: float | None) -> None:
-        self._file, self._fps = file, fps
+    def __init__(self, file: IO[bytes], reopen: Callable[[Path], Iterable[Frame]]) -> None:
+        self._file, self._reopen = file, reopen
         self._room = MOST_KEPT
         self._kept: dict[Path, list[Kept]] = {}
         self._first_lost: dict[Path, int] = {}
@@ -51,7 +50,7 @@ class Pictures:
                 if wanted(number):
                     yield Frame(number, time, stored.read(np.uint8).reshape(-1, width))
         else:
-            frames = takewhile(lambda frame: frame.number <= last, Recording(video, self._fps))
+            frames = takewhile(lambda frame: frame.number <= last, self._reopen(video))
             shown = filter(_thinner(), with_progress(frames, f"Cutting clips of {video.name}", last))
             yield from (frame for frame in shown if wanted(frame.number))
 

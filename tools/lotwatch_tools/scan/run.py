@@ -7,6 +7,7 @@ from tempfile import TemporaryFile
 
 import msgspec
 
+from lotwatch_hw.recording import Recording
 from lotwatch_tools.scan import folder
 from lotwatch_tools.scan.archive import Archive, Choices
 from lotwatch_tools.scan.clips import write_clips
@@ -47,7 +48,8 @@ def _write_findings(archive: Archive, choices: Choices, draft: Path) -> list[Sec
             files.enter_context((draft / name).open("w", encoding="utf-8", errors="surrogateescape", newline=""))
             for name in (folder.FRAMES, folder.EVENTS)
         )
-        tables, pictures = Tables(frames_csv, events_csv), Pictures(spool, archive.fps)
+        tables = Tables(frames_csv, events_csv)
+        pictures = Pictures(spool, lambda path: archive.masked(Recording(path, archive.fps)))
         videos = archive.follow(method, spool, pictures.keeping)
         for path, name, video, verdicts in zip(archive.sizes, names, videos, method.judge(videos), strict=True):
             events = find_events(verdicts, video.times(), event_count + 1)
