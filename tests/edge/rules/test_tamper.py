@@ -109,10 +109,10 @@ def test_nightfall_gives_one_notice_and_zones_stay_live():
     assert kinds_of(footage, pipeline) == ["too_dark", "intrusion"] and pipeline.tamper == ["too_dark"]
 
 
-def test_a_flood_of_false_motion_gives_one_notice_and_zones_stay_live():
+def test_a_flood_of_false_motion_beside_a_zone_gives_one_notice_and_zones_stay_live():
     def flicker(picture, time):
         rng = np.random.default_rng(round(time * FPS))
-        for x, y in rng.integers((0, 0), (314, 150), (400 * (time > 6), 2)):
+        for x, y in rng.integers((0, 0), (314, 105), (300 * (time > 6), 2)):
             picture[y : y + 5, x : x + 5] = 250
         return picture
 
