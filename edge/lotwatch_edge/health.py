@@ -63,6 +63,7 @@ class Reporter:
             shedding=list(watch.shedder.shedding),
             armed=pipeline.armed,
             tamper=list(pipeline.tamper),
+            model_stale=pipeline.model_is_stale,
             learning=round(pipeline.learning, 2),
         )
 

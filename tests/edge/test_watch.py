@@ -1,14 +1,17 @@
 """The frame loop, fed as fast as it goes. LOTWATCH_FULL=1 makes the soak a whole simulated day."""
 
 import os
+import re
 import threading
 from contextlib import closing
 from pathlib import Path
 
+import av
+import cv2
 import pytest
 
 from lotwatch_edge.alarms.journal import Journal
-from lotwatch_edge.config import Config, StorageSettings
+from lotwatch_edge.config import Config, StorageSettings, load_config
 from lotwatch_edge.overload import OPTIONAL, Shedder
 from lotwatch_edge.watch import Watch
 from lotwatch_hw.frames import Frame, Geometry
@@ -25,12 +28,12 @@ class Looped:
     geometry, fps, skipped, fault = Geometry.of(SIZE), 10, 0, None
 
     def __init__(self):
-        self._pictures = [frame.yuv for frame in film(10, [(2, (20, 120), (50, 0))])]
+        self.pictures = [frame.yuv for frame in film(10, [(2, (20, 120), (50, 0))])]
         self.frames = 0
 
     def read(self, timeout_s):
         index, self.frames = self.frames % (CYCLE_S * self.fps), self.frames + 1
-        return Frame(self.frames, self.frames / self.fps, self._pictures[index if index < 100 else index % 7].copy())
+        return Frame(self.frames, self.frames / self.fps, self.pictures[index if index < 100 else index % 7].copy())
 
 
 @pytest.fixture
@@ -60,6 +63,38 @@ def test_memory_threads_and_files_stay_flat(watch, tmp_path):
     assert late[1] <= early[1] + 1  # the thread that saves the flow starts late
     assert late[2] <= early[2] + 1
     assert sum(file.stat().st_size for file in tmp_path.glob("media/*")) <= 11_000_000
+
+
+def test_a_masked_marker_is_in_no_snapshot_and_no_frame_of_a_clip(tmp_path):
+    (tmp_path / "c.toml").write_text(
+        "storage.dir = '.'\n[[privacy]]\npicture = [[0.1, 0.7], [0.3, 0.7], [0.3, 0.8], [0.1, 0.8]]"
+    )
+    source = Looped()
+    for picture in source.pictures:
+        picture[168:192, 32:96] = 235
+    with closing(Journal(tmp_path, "north", 10_000_000)) as journal:
+        watch = Watch(load_config(tmp_path / "c.toml"), source, plain_model(height=36), journal, lambda: None)
+        for _ in range(120):
+            watch.step()
+        watch.finish()
+    (clip,), (snapshot,) = (tmp_path.glob(f"media/*.{suffix}") for suffix in ("mp4", "jpg"))
+    with av.open(str(clip)) as video:
+        pictures = [frame.to_ndarray(format="gray") for frame in video.decode(video=0)]
+    assert len(pictures) > 80
+    for picture in (*pictures, cv2.imread(str(snapshot), cv2.IMREAD_GRAYSCALE)):
+        assert picture[336:384, 64:192].max() < 20
+
+
+def test_an_idle_hour_writes_next_to_nothing(watch, tmp_path):
+    def written():
+        return int(re.search(r"wchar: (\d+)", Path("/proc/self/io").read_text())[1])
+
+    watch.source.pictures[7:] = 14 * watch.source.pictures[:7]
+    before = written()
+    for _ in range(36_000):
+        watch.step()
+    print(f"{written() - before} bytes in the first hour")
+    assert 0 < written() - before < 5_000_000 / 24
 
 
 def test_an_overloaded_loop_sheds_all_that_is_optional_and_still_reports(watch):

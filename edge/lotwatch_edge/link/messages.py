@@ -121,6 +121,7 @@ class Health(msgspec.Struct, frozen=True, kw_only=True):
     shedding: list[str] = []
     armed: bool = True
     tamper: list[str] = []
+    model_stale: bool = False
     learning: float = 0.0  # 0 to 1
     # The uplink fills in the rest.
     instance: Name = ""  # new with each start of the service
